@@ -1,0 +1,79 @@
+"""`solve`, the public way into the solver."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from numpy.typing import ArrayLike
+
+from srm_core.errors import InputError
+from srm_core.evaluation.tuning import solve_with
+from srm_core.solver import Settings, Solution
+from srm_core.study import Study
+from srm_core.study.checks import read_shares
+
+
+def solve(
+    study: Study,
+    lam: float | Literal["auto"] | None = None,
+    *,
+    tau: float | None = None,
+    divergence: str = "l2",
+    prior: str | ArrayLike = "closeness",
+    keep_edges: float = 1.0,
+    distance: str = "w2",
+    combine: str = "probabilities",
+    shrinkage: float = 0.0,
+    solver: str = "exact",
+    grouping: str | None = None,
+    models: Sequence[str] | None = None,
+) -> Solution:
+    """Find ensemble weights by Structure-informed Risk Minimization (Qiao, Chen and Peng, 2025).
+
+    With R_e the log loss on environment e's fitting rows, and w and q on simplices:
+
+        min_w max_q  q·R(w) − λ·D(q‖p)              given `lam` (Eq. 9)
+        min_w max_q  q·R(w)  with D(q‖p) ≤ τ        given `tau` (Eq. 8)
+
+    Args:
+        study: From `Study.open` or `Study.from_arrays`.
+        lam: From 0 (Group DRO) to inf (the prior only); 1 if `tau` is not given either. "auto"
+            chooses it, and `shrinkage` if that is 0, by holding out one environment at a time.
+        tau: From 0 (the prior only) to inf (Group DRO).
+        divergence: "l2" for ‖q − p‖², "kl" for KL(q‖p), or "laplacian" for qᵀLq.
+        prior: "closeness", "katz", "laplacian" or "betweenness" centrality, "uniform", "size",
+            or one non-negative number per environment.
+        keep_edges: The share of edges to keep. A minimum spanning tree always stays.
+        distance: "w2", "bures", "emd" or "diffusion".
+        combine: Whether the weights mix "probabilities" or "logits".
+        shrinkage: μ in an added μ‖w − 1/m‖², which pulls the weights towards uniform.
+        solver: "exact", or "gda" for the paper's 100 gradient steps.
+        grouping: Which division into environments to use. The default is the study's first.
+        models: The names of the models to weight. The default is the whole pool.
+
+    Raises:
+        InputError: A ValueError that names the bad argument and the fix.
+    """
+    if not isinstance(study, Study):
+        raise InputError(f"solve needs a Study, not a {type(study).__name__}. Use Study.open(...).")
+    count = len(study.grouping(grouping).environments)
+    checked_prior = (
+        prior
+        if isinstance(prior, str)
+        else tuple(read_shares(prior, "prior", count, "environment").tolist())
+    )
+    if isinstance(models, str):
+        models = [models]
+    settings = Settings(
+        lam=lam,
+        tau=tau,
+        divergence=divergence,
+        prior=checked_prior,
+        keep_edges=keep_edges,
+        distance=distance,
+        combine=combine,
+        shrinkage=shrinkage,
+        solver=solver,
+        grouping=grouping,
+        models=None if models is None else tuple(models),
+    )
+    return solve_with(study, settings)

@@ -1,0 +1,1 @@
+"""Baselines, scores with intervals, the choice of λ, and ablations."""

@@ -1,0 +1,140 @@
+"""The paper's ablations: change one thing, and score SRM against a rival each time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from srm_core.evaluation.baselines import METHODS
+from srm_core.evaluation.held_out import outcomes_of
+from srm_core.evaluation.intervals import Difference, differences
+from srm_core.evaluation.metrics import Metric
+from srm_core.graph import CENTRALITIES
+from srm_core.graph import METRICS as DISTANCES
+from srm_core.graph.pruning import edge_count
+from srm_core.solver import Settings
+from srm_core.study import Study
+
+# The paper's range, 0 to 2, and on to the other end.
+LAMS = (0.0, 0.03, 0.1, 0.25, 0.5, 1.0, 1.5, 2.0, 5.0, np.inf)
+MOST_POOL_SIZES = 10
+
+
+@dataclass(frozen=True)
+class Variant:
+    label: str
+    settings: Settings
+    split: str
+    seconds: float | None = None  # the recorded time of a distance
+
+
+@dataclass(frozen=True)
+class Ablation:
+    title: str
+    explanation: str
+    variants: Callable[[Study, Settings, str], list[Variant]]
+
+
+@dataclass(frozen=True)
+class Result:
+    variant: Variant
+    srm: float
+    rival: float
+    difference: Difference
+
+
+def _lams(study: Study, settings: Settings, split: str) -> list[Variant]:
+    ends = {0.0: "0 (Group DRO)", np.inf: "∞ (prior only)"}
+    return [
+        Variant(ends.get(lam, f"{lam:g}"), replace(settings, lam=lam, tau=None), split)
+        for lam in LAMS
+    ]
+
+
+def _pool_sizes(study: Study, settings: Settings, split: str) -> list[Variant]:
+    models = settings.models or study.pool.models
+    sizes = np.unique(np.linspace(2, len(models), MOST_POOL_SIZES).round().astype(int))
+    return [
+        Variant(f"{size} models", replace(settings, models=models[:size]), split)
+        for size in sizes
+        if len(models) > 1
+    ]
+
+
+def _distances(study: Study, settings: Settings, split: str) -> list[Variant]:
+    recorded = study.grouping(settings.grouping).distances
+    return [
+        Variant(metric.title, replace(settings, distance=key), split, recorded[key].seconds)
+        for key, metric in DISTANCES.items()
+        if key in recorded
+    ]
+
+
+def _centralities(study: Study, settings: Settings, split: str) -> list[Variant]:
+    return [
+        Variant(prior.capitalize(), replace(settings, prior=prior), split)
+        for prior in (*CENTRALITIES, "uniform", "size")
+        if settings.divergence != "laplacian"
+    ]
+
+
+def _edges(study: Study, settings: Settings, split: str) -> list[Variant]:
+    count = len(study.grouping(settings.grouping).environments)
+    shares = {edge_count(count, tenths / 10): tenths / 10 for tenths in range(11)}
+    return [
+        Variant(
+            "Spanning tree" if edges == count - 1 else f"{edges / edge_count(count):.0%} of edges",
+            replace(settings, keep_edges=share),
+            split,
+        )
+        for edges, share in shares.items()
+    ]
+
+
+def _corruptions(study: Study, settings: Settings, split: str) -> list[Variant]:
+    corrupted = sorted(
+        (str(each.tags["corruption"]), each.tags["severity"], name)
+        for name, each in study.splits.items()
+        if {"corruption", "severity"} <= each.tags.keys()
+    )
+    return [
+        Variant(f"{kind}, severity {severity}", settings, name)
+        for kind, severity, name in corrupted
+    ]
+
+
+ABLATIONS = {
+    "lam": Ablation("λ", "From Group DRO to the prior only (the paper's Figure 3).", _lams),
+    "pool": Ablation(
+        "Pool size", "The first models of the pool, in its own order (Figure 4).", _pool_sizes
+    ),
+    "distance": Ablation("Distance", "How the graph is measured (Table 4).", _distances),
+    "centrality": Ablation(
+        "Centrality", "How the graph becomes a prior (Figure 5).", _centralities
+    ),
+    "edges": Ablation("Edges kept", "How much of the graph is pruned (Figure 6).", _edges),
+    "corruption": Ablation("Corruption", "Ever worse test inputs (Figure 2).", _corruptions),
+}
+
+
+def available_ablations(study: Study, settings: Settings, split: str) -> list[str]:
+    return [key for key, each in ABLATIONS.items() if each.variants(study, settings, split)]
+
+
+def ablate(
+    study: Study, settings: Settings, split: str, ablation: str, metric: Metric, rival: str
+) -> list[Result]:
+    variants = ABLATIONS[ablation].variants(study, settings, split)
+    pairs = [
+        (
+            outcomes_of(METHODS["srm"].fit, study, variant.settings, variant.split),
+            outcomes_of(METHODS[rival].fit, study, variant.settings, variant.split),
+        )
+        for variant in variants
+    ]
+    return [
+        Result(variant, metric.of(srm.scores()), metric.of(other.scores()), difference)
+        for variant, (srm, other), difference in zip(
+            variants, pairs, differences(pairs, metric), strict=True
+        )
+    ]

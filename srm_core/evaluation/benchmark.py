@@ -1,0 +1,106 @@
+"""Add studies with the same tags up to a table of held-out parts by methods, as papers do."""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from scipy.special import stdtrit
+
+from srm_core.arrays import Matrix, Vector
+from srm_core.evaluation.baselines import METHODS
+from srm_core.evaluation.held_out import outcomes_of
+from srm_core.evaluation.intervals import Difference
+from srm_core.evaluation.metrics import Metric
+from srm_core.solver import Settings
+from srm_core.study import Scores, Study
+
+# Accuracies in percent from Qiao, Chen and Peng (ICML 2025); `source` names their table.
+PAPER_FIGURES = Path(__file__).with_name("paper_figures.csv")
+AVERAGE = "Average"
+
+Trials = dict[str, dict[str, dict[str, Scores]]]  # by held-out part, then trial, then method
+
+
+@dataclass(frozen=True)
+class BenchmarkRow:
+    held_out: str
+    values: Matrix  # (trials, methods), in the order of METHODS
+
+    @property
+    def means(self) -> Vector:
+        return self.values.mean(axis=0)
+
+    @property
+    def standard_errors(self) -> Vector | None:
+        return _standard_error(self.values) if len(self.values) > 1 else None
+
+    def srm_minus(self, rival: str) -> Difference | None:
+        """Return the mean difference with its paired 95% t interval over the trials."""
+        if len(self.values) < 2:
+            return None
+        keys = list(METHODS)
+        leads = self.values[:, keys.index("srm")] - self.values[:, keys.index(rival)]
+        mean, reach = leads.mean(), stdtrit(len(leads) - 1, 0.975) * _standard_error(leads)
+        return Difference(float(mean), float(mean - reach), float(mean + reach))
+
+
+def _standard_error(values: Matrix) -> Vector:
+    return values.std(axis=0, ddof=1) / np.sqrt(len(values))
+
+
+def are_comparable(study: Study, other: Study) -> bool:
+    """Say whether two studies share a table. Pools of different kinds are not two trials."""
+    dataset = study.tags.get("dataset")
+    same = dataset == other.tags.get("dataset") and study.pool.kind == other.pool.kind
+    return bool(dataset) and same
+
+
+def portable(settings: Settings) -> Settings:
+    """Drop the settings that name one study's models or environments."""
+    prior = settings.prior if isinstance(settings.prior, str) else Settings().prior
+    return replace(settings, prior=prior, models=None)
+
+
+def run_trials(studies: Sequence[Study], settings: Settings, split: str) -> Trials:
+    """Score every method on each study. A repeated held-out part and trial counts once."""
+    trials: Trials = {}
+    for study in studies:
+        part = trials.setdefault(str(study.tags.get("held_out") or "unnamed"), {})
+        if (trial := str(study.tags.get("trial", ""))) in part:
+            continue
+        grouping = settings.grouping if settings.grouping in study.groupings else None
+        own = replace(portable(settings), grouping=grouping)
+        part[trial] = {
+            key: outcomes_of(method.fit, study, own, split).scores()
+            for key, method in METHODS.items()
+        }
+    return dict(sorted(trials.items()))
+
+
+def benchmark_rows(trials: Trials, metric: Metric) -> list[BenchmarkRow]:
+    """Return a row per held-out part, then their average over the trials that all parts have."""
+
+    def values(part: str, names: Sequence[str]) -> Matrix:
+        return np.array(
+            [[metric.of(each) for each in trials[part][name].values()] for name in names]
+        )
+
+    rows = [BenchmarkRow(part, values(part, list(trials[part]))) for part in trials]
+    shared = sorted(set.intersection(*(set(part) for part in trials.values())))
+    if len(rows) > 1 and shared:
+        rows.append(
+            BenchmarkRow(AVERAGE, np.mean([values(part, shared) for part in trials], axis=0))
+        )
+    return rows
+
+
+def paper_rows(dataset: str) -> list[dict[str, str]]:
+    """Return the paper's figures for a data set, or nothing if the paper did not use it."""
+
+    def plain(name: str) -> str:
+        return "".join(filter(str.isalnum, name)).casefold().removesuffix("wilds")
+
+    with PAPER_FIGURES.open(encoding="utf-8", newline="") as file:
+        return [row for row in csv.DictReader(file) if plain(row["dataset"]) == plain(dataset)]

@@ -1,0 +1,65 @@
+"""Does the structure matter here? The prior's score among those of the same prior shuffled."""
+
+from dataclasses import dataclass, replace
+from itertools import permutations
+from math import factorial
+
+import numpy as np
+
+from srm_core.arrays import Indices, Vector
+from srm_core.evaluation.baselines import METHODS
+from srm_core.evaluation.held_out import outcomes_of
+from srm_core.evaluation.metrics import Metric
+from srm_core.solver import Problem, Settings
+from srm_core.study import Scores, Study
+
+SHUFFLES = 99
+TIE = 1e-7
+LEVEL = 0.05
+
+
+@dataclass(frozen=True)
+class Shuffles:
+    actual: Scores
+    shuffled: list[Scores]
+
+    def at_least_as_good(self, metric: Metric) -> int:
+        actual = metric.of(self.actual)
+        return sum(metric.gain(metric.of(each) - actual) >= -TIE for each in self.shuffled)
+
+    def p_value(self, metric: Metric) -> float:
+        """Return the chance that a prior placed at random does as well. Ties count against it."""
+        return (self.at_least_as_good(metric) + 1) / (len(self.shuffled) + 1)
+
+    def verdict(self, metric: Metric) -> str:
+        p_value, count = self.p_value(metric), len(self.shuffled)
+        if p_value <= LEVEL:
+            finding = "The structure helps here"
+        elif 1 / (count + 1) > LEVEL:
+            finding = "There are too few environments to tell"
+        else:
+            finding = "There is no sign that the structure helps here"
+        return (
+            f"{finding}: {self.at_least_as_good(metric)} of {count} shuffled priors do at least as "
+            f"well as the real one on {metric.name} (p = {p_value:.2f})."
+        )
+
+
+def shuffle_priors(study: Study, settings: Settings, split: str) -> Shuffles | None:
+    """Score the prior and its shuffles, or return None where the prior plays no part."""
+    prior = Problem.of(study, settings).prior
+    if np.ptp(prior) < 1e-12 or settings.lam == 0 or settings.tau == np.inf:
+        return None
+
+    def scores(values: Vector) -> Scores:
+        given = replace(settings, prior=tuple(values.tolist()))
+        return outcomes_of(METHODS["srm"].fit, study, given, split).scores()
+
+    return Shuffles(scores(prior), [scores(prior[order]) for order in _orders(len(prior))])
+
+
+def _orders(count: int) -> list[Indices]:
+    if factorial(count) <= SHUFFLES + 1:
+        return [np.array(order) for order in permutations(range(count))][1:]
+    rng = np.random.default_rng(0)
+    return [rng.permutation(count) for _ in range(SHUFFLES)]

@@ -1,0 +1,28 @@
+"""Results in words, including those that do not favour SRM."""
+
+from srm_core.evaluation.intervals import SMALL_GROUP, Difference
+from srm_core.evaluation.metrics import Metric
+from srm_core.study import Split
+
+AGAINST_UNIFORM = {
+    1: "SRM is better than uniform weights",
+    0: "No detectable difference between SRM and uniform weights",
+    -1: "Uniform is better than SRM",
+}
+
+
+def evidence(metric: Metric, srm: float, uniform: float, difference: Difference) -> str:
+    return (
+        f"{metric.name} is {metric.level(srm)} against {metric.level(uniform)}, a difference of "
+        f"{metric.change(difference.estimate)} {metric.unit} "
+        f"(95% interval {difference.span(metric)})"
+    )
+
+
+def small_groups(split: Split) -> list[str]:
+    """Return the groups that count towards the worst but are too small to trust."""
+    return [
+        split.group_names[group]
+        for group in split.ranked_groups
+        if (split.groups == group).sum() < SMALL_GROUP
+    ]

@@ -1,0 +1,66 @@
+"""The distance metrics, and what a study records for each."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from time import perf_counter
+
+import numpy as np
+
+from srm_core.arrays import Array, Matrix
+from srm_core.graph.gaussian import Moments, bures_matrix, w2_matrix
+from srm_core.graph.transport import diffusion_matrix, emd_matrix
+
+
+@dataclass(frozen=True)
+class Metric:
+    title: str
+    is_squared: bool
+    matrix: Callable[[Sequence[Array]], Matrix]
+
+    def lengths(self, distances: Matrix) -> Matrix:
+        """Return D, whether the metric reports D or D²."""
+        return np.sqrt(distances) if self.is_squared else distances
+
+
+def _on_moments(
+    closed_form: Callable[[Sequence[Moments]], Matrix],
+) -> Callable[[Sequence[Array]], Matrix]:
+    return lambda samples: closed_form([Moments.of(rows) for rows in samples])
+
+
+METRICS = {
+    "w2": Metric("Gaussian W2²", True, _on_moments(w2_matrix)),
+    "bures": Metric("Full Bures W2²", True, _on_moments(bures_matrix)),
+    "emd": Metric("Exact EMD", False, emd_matrix),
+    "diffusion": Metric("Diffusion EMD", False, diffusion_matrix),
+}
+
+
+@dataclass(frozen=True)
+class Distances:
+    """One metric's distances for one grouping."""
+
+    between: Matrix  # (environments, environments)
+    held_out: Matrix  # (held-out environments, environments), for display only
+    shuffled: Matrix  # as `between` with the rows dealt out at random: the noise floor
+    seconds: float  # the time that `between` took
+
+
+def measure_distances(
+    metric: str, samples: Sequence[Array], held_out: Sequence[Array] = ()
+) -> Distances:
+    """Measure distances from each environment's (rows, features) array."""
+    matrix = METRICS[metric].matrix
+    count = len(samples)
+
+    # The noise floor goes first, so that the timed call below pays for no import.
+    dealt = np.random.default_rng(0).permutation(np.concatenate(samples))
+    shuffled = matrix(np.split(dealt, np.cumsum([len(rows) for rows in samples])[:-1]))
+
+    started = perf_counter()
+    between = matrix(samples)
+    seconds = perf_counter() - started
+
+    # A call of its own: held-out rows must not shape the training environments' distances.
+    outside = matrix([*samples, *held_out])[count:, :count] if held_out else np.zeros((0, count))
+    return Distances(between, outside, shuffled, seconds)

@@ -1,0 +1,69 @@
+"""Earth mover's distances between samples of the environments: exact, and by diffusion."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist, pdist, squareform
+
+from srm_core.arrays import Array, Matrix
+
+SAMPLE_ROWS = 4000
+ROWS_PER_ENVIRONMENT = (30, 400)
+NEIGHBOURS = 10
+COARSEST_SCALE = 7
+
+
+def emd_matrix(samples: Sequence[Array]) -> Matrix:
+    """Return the exact earth mover's distances, with Euclidean cost, between subsamples."""
+    import ot  # slow to import, and only needed while a study is built
+
+    subsamples = _subsample(samples)
+    costs = [
+        ot.emd2([], [], cdist(first, second), numItermax=10_000_000)
+        for first, second in combinations(subsamples, 2)
+    ]
+    return squareform(np.array(costs, dtype=float))
+
+
+def diffusion_matrix(samples: Sequence[Array]) -> Matrix:
+    """Return Diffusion EMD (Tong et al., 2021) between subsamples.
+
+    With μₖ an environment's indicator after 2ᵏ random-walk steps, this is the L1 distance
+    between the stacks of 2^(−(K−k)/2)·(μₖ − μₖ₋₁) for k = 1…K, followed by μ_K.
+    """
+    subsamples = _subsample(samples)
+    # Equal rows share a vertex, so that identical environments come out at distance 0.
+    points, vertex = np.unique(np.concatenate(subsamples), axis=0, return_inverse=True)
+    sizes = np.array([len(rows) for rows in subsamples])
+    mass = np.zeros((len(points), len(sizes)))
+    np.add.at(mass, (vertex.ravel(), np.repeat(np.arange(len(sizes)), sizes)), 1.0)
+    walk = _random_walk(points)
+
+    current = walk @ (mass / sizes)
+    stack = []
+    for scale in range(1, COARSEST_SCALE + 1):
+        finer = current
+        for _ in range(2 ** (scale - 1)):
+            current = walk @ current
+        stack.append(2 ** (-(COARSEST_SCALE - scale) / 2) * (current - finer))
+    return squareform(pdist(np.concatenate([*stack, current]).T, "cityblock"))
+
+
+def _random_walk(points: Matrix) -> sparse.csr_array:
+    """Return the column-stochastic walk on the symmetric neighbour graph, loops included."""
+    from sklearn.neighbors import kneighbors_graph  # slow to import, as above
+
+    nearest = kneighbors_graph(points, min(NEIGHBOURS + 1, len(points)), include_self=True)
+    linked = sparse.csr_array(nearest.maximum(nearest.T))
+    return sparse.csr_array(linked @ sparse.diags_array(1 / linked.sum(axis=0)))
+
+
+def _subsample(samples: Sequence[Array]) -> list[Matrix]:
+    most = int(np.clip(SAMPLE_ROWS // len(samples), *ROWS_PER_ENVIRONMENT))
+    # A fresh generator each time makes the draw independent of the environments' order.
+    return [
+        rows[np.random.default_rng(0).permutation(len(rows))[:most]].astype(float)
+        for rows in samples
+    ]

@@ -1,0 +1,87 @@
+"""A primal-dual interior-point method, for λ = 0 and wherever Newton's method stalls.
+
+It moves w and q together along the central path of the saddle point's optimality conditions
+with Mehrotra's predictor and corrector, so it needs no smooth inner maximum.
+"""
+
+import numpy as np
+from scipy.linalg import lu_factor, lu_solve
+
+from srm_core.arrays import Indices, Matrix, Vector
+from srm_core.solver.game import LEAST_LAM, MOST_LAM, TOLERANCE, Game, Saddle
+from srm_core.solver.risks import Local
+from srm_core.solver.simplex import uniform
+
+MOST_STEPS = 150
+
+
+def interior_point(game: Game, lam: float) -> Saddle:
+    """Return the iterate with the smallest gap."""
+    models, divergence = game.risk.model_count, game.divergence
+    # With λ = ∞ the adversary has no choice, and only the weights are variables.
+    free = np.flatnonzero(divergence.support & (lam <= MOST_LAM))
+    blocks = [models, len(free)] if len(free) else [models]
+    sums = np.repeat(np.eye(len(blocks)), blocks, axis=1)  # one row per simplex
+    position = np.concatenate([uniform(size) for size in blocks])
+    multipliers: Vector = np.ones(len(position))
+    best = None
+    for step in range(MOST_STEPS):
+        point = game.risk.at(position[:models])
+        mixture = divergence.centre.copy()
+        mixture[free] = position[models:]
+        candidate = game.certify(point, mixture, lam)
+        if best is None or candidate.gap < best.gap:
+            best = candidate
+        if best.gap <= TOLERANCE or position @ multipliers < 1e-18:
+            break
+        field, jacobian = _linearise(game, point, mixture, lam, free)
+        if step == 0:
+            multipliers *= max(candidate.gap, 1e-3) / (position * len(position))
+        position, multipliers = _advance(position, multipliers, field, jacobian, sums)
+    assert best is not None
+    return best
+
+
+def _linearise(
+    game: Game, point: Local, mixture: Vector, lam: float, free: Indices
+) -> tuple[Vector, Matrix]:
+    """Return (∇_w L, −∇_q L) and its Jacobian."""
+    jacobian, hessian = point.derivatives(mixture)
+    price = lam if LEAST_LAM <= lam <= MOST_LAM else 0.0
+    ascent = point.risks - price * game.divergence.gradient(mixture)
+    resistance = price * game.divergence.hessian(mixture)[np.ix_(free, free)]
+    field = np.concatenate([game.slope(point, mixture @ jacobian), -ascent[free]])
+    coupling = jacobian[free]
+    return field, np.block([[game.curvature(hessian), coupling.T], [-coupling, resistance]])
+
+
+def _advance(
+    position: Vector, multipliers: Vector, field: Vector, jacobian: Matrix, sums: Matrix
+) -> tuple[Vector, Vector]:
+    size = len(position)
+    system = np.zeros((size + len(sums), size + len(sums)))
+    system[:size, :size] = jacobian + np.diag(multipliers / position)
+    system[:size, size:], system[size:, :size] = sums.T, sums
+    factors = lu_factor(system, check_finite=False)
+
+    def direction(products: Vector) -> tuple[Vector, Vector, float]:
+        """Aim at position·multipliers = products; also return how far stays positive."""
+        right = np.concatenate([products / position - field, np.zeros(len(sums))])
+        move = lu_solve(factors, right, check_finite=False)[:size]
+        change = (products - multipliers * move) / position - multipliers
+        fastest_fall = -min((move / position).min(), (change / multipliers).min())
+        return move, change, 1 / max(fastest_fall, 1e-9)
+
+    mean_product = position @ multipliers / size
+    move, change, room = direction(np.zeros(size))
+    length = min(1.0, room)
+    predicted = (position + length * move) @ (multipliers + length * change) / size
+    # The risks are not linear. Hold the barrier up while the conditions are far from met, or
+    # a weight that is needed can collapse and take many steps to grow back.
+    residual = field - multipliers
+    unmet = np.abs(position * (residual - (sums @ (position * residual)) @ sums)).mean()
+    barrier = max(predicted**3 / mean_product**2, min(0.1 * unmet, mean_product))
+    move, change, room = direction(barrier - length * move * change)
+    length = min(1.0, 0.99 * room)
+    position = position + length * move
+    return position / (sums @ position @ sums), multipliers + length * change

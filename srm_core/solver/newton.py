@@ -1,0 +1,35 @@
+"""Newton's method for λ > 0, where the inner maximum is smooth and convex in the weights."""
+
+from srm_core.solver.game import MOST_LAM, TOLERANCE, Game, Saddle
+from srm_core.solver.risks import Local
+from srm_core.solver.simplex import minimise_quadratic
+
+MOST_STEPS = 15
+STEP_LENGTHS = [0.4**power for power in range(8)]
+
+
+def newton(game: Game, lam: float, start: Local) -> Saddle:
+    """Return the last iterate. Its gap shows whether the method got there."""
+    point, mixture = start, game.respond(start, lam)
+    value = game.payoff(point, mixture, lam)
+    for _ in range(MOST_STEPS):
+        slope = game.slope(point, point.gradient(mixture))
+        if slope @ point.weights - slope.min() <= TOLERANCE:
+            break
+        jacobian, hessian = point.derivatives(mixture)
+        if lam <= MOST_LAM:
+            hessian = hessian + game.divergence.response_curvature(mixture, jacobian) / lam
+        target = minimise_quadratic(game.curvature(hessian), slope, point.weights)
+        promised = slope @ (target - point.weights)
+        for length in STEP_LENGTHS:
+            trial = game.risk.at((1 - length) * point.weights + length * target)
+            response = game.respond(trial, lam)
+            reached = game.payoff(trial, response, lam)
+            # The last steps still shrink the gap when the value moves by less than round-off.
+            if reached <= value + 0.1 * length * promised + 1e-14:
+                point, mixture, value = trial, response, reached
+                break
+        else:
+            break
+    upper = game.upper_bound(point, mixture, lam)
+    return Saddle(point, mixture, lam, upper, game.lower_bound(point, mixture, lam))

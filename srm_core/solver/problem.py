@@ -1,0 +1,155 @@
+"""From a study and settings to a game, and from its saddle point to a Solution."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from srm_core.arrays import Indices, Vector
+from srm_core.errors import require_one_of
+from srm_core.graph import Graph, centrality, prune
+from srm_core.solver import exact, gda
+from srm_core.solver.divergences import (
+    Divergence,
+    KullbackLeibler,
+    LaplacianSmoothness,
+    SquaredL2,
+)
+from srm_core.solver.game import Game, Saddle
+from srm_core.solver.risks import LogitRisk, ProbabilityRisk, Risk
+from srm_core.solver.settings import DEFAULT_LAM, Settings
+from srm_core.solver.simplex import uniform
+from srm_core.solver.solution import Solution
+from srm_core.study import Study
+from srm_core.study.checks import read_shares
+
+CONVERGED_GAP = 1e-7
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A study's fitting rows under one choice of settings. Nothing here sees a test row."""
+
+    settings: Settings
+    game: Game
+    graph: Graph
+    models: list[str]
+    environments: list[str]
+    notes: list[str]
+
+    @classmethod
+    def of(cls, study: Study, settings: Settings, rows: Indices | None = None) -> "Problem":
+        """Set the problem up. With `rows`, use those fitting rows and their environments alone."""
+        grouping = study.grouping(settings.grouping)
+        require_one_of(settings.distance, grouping.distances, "distance", "this study")
+        models = study.model_positions(settings.models)
+        rows = np.arange(len(study.fit)) if rows is None else rows
+        codes = grouping.codes[rows]
+        counts = np.bincount(codes, minlength=len(grouping.environments))
+        present = np.flatnonzero(counts)
+        # NumPy sorts small integer types by radix, in linear time.
+        rows = rows[np.argsort(codes.astype(np.min_scalar_type(len(counts))), kind="stable")]
+
+        risk: Risk
+        if settings.combine == "logits":
+            risk = LogitRisk(study.fit, rows, counts[present], models)
+        else:
+            chosen = study.true_class_probabilities.take(rows, axis=0).T[models]
+            risk = ProbabilityRisk(np.ascontiguousarray(chosen, dtype=float), counts[present])
+
+        distances = grouping.distances[settings.distance].between[np.ix_(present, present)]
+        graph = prune(distances, settings.keep_edges, settings.distance)
+        divergence, notes = _divergence(settings, graph, counts)
+        return cls(
+            settings,
+            Game(risk, divergence, float(settings.shrinkage)),
+            graph,
+            [study.pool.models[position] for position in models],
+            [grouping.environments[position] for position in present],
+            notes,
+        )
+
+    @property
+    def prior(self) -> Vector:
+        return self.game.divergence.centre
+
+    def at(self, lam: float, shrinkage: float) -> "Problem":
+        """Return the same problem at another λ and shrinkage."""
+        settings = replace(self.settings, lam=lam, tau=None, shrinkage=shrinkage)
+        return replace(self, settings=settings, game=replace(self.game, shrinkage=shrinkage))
+
+    def solve(self) -> Solution:
+        settings, game = self.settings, self.game
+        lam = DEFAULT_LAM if settings.lam is None else float(settings.lam)
+        notes, trajectory = list(self.notes), None
+        if settings.tau is not None:
+            saddle = exact.solve_budgeted(game, float(settings.tau))
+        elif settings.solver == "exact":
+            saddle = exact.solve_penalised(game, lam)
+        else:
+            # Group DRO ignores D, as in the exact solver.
+            played = replace(game, divergence=SquaredL2(self.prior)) if lam == 0 else game
+            saddle, trajectory = gda.descend_ascend(played, lam)
+            if gda.oscillates(played, lam, trajectory):
+                notes.append(
+                    f"The gradient method oscillates at λ = {lam:g}: its step of "
+                    f"{gda.MIXTURE_RATE} overshoots. Lower λ, or use the exact solver."
+                )
+        return Solution(
+            weights=_shared_equally(saddle, game.risk),
+            mixture=saddle.mixture.copy(),
+            prior=self.prior.copy(),
+            risks=saddle.point.risks,
+            value=saddle.upper,
+            gap=saddle.gap,
+            lam=saddle.lam,
+            tau=game.divergence(saddle.mixture) if settings.tau is None else float(settings.tau),
+            converged=saddle.gap <= CONVERGED_GAP * max(1.0, abs(saddle.upper)),
+            models=list(self.models),
+            environments=list(self.environments),
+            shrinkage=game.shrinkage,
+            combine=settings.combine,
+            notes=notes,
+            trajectory=trajectory,
+        )
+
+
+def _divergence(settings: Settings, graph: Graph, counts: Indices) -> tuple[Divergence, list[str]]:
+    """Return D around the chosen prior, over the environments whose count is not 0."""
+    present = counts > 0
+    even = uniform(present.sum())
+    if not isinstance(settings.prior, str):
+        scores = read_shares(settings.prior, "prior", len(counts), "environment")[present]
+    elif settings.prior == "uniform" or settings.divergence == "laplacian":
+        scores = even
+    elif settings.prior == "size":
+        scores = counts[present].astype(float)
+    else:
+        scores = centrality(graph, settings.prior)
+    if settings.divergence == "laplacian":
+        return LaplacianSmoothness(even, graph.laplacian()), []
+
+    notes = []
+    if not scores.any():
+        scores = even
+        if len(even) > 1:
+            notes.append("No environment is more central than another, so the prior is uniform.")
+    elif settings.divergence == "kl" and not scores.all():
+        notes.append(
+            f"The prior is 0 on {np.sum(scores == 0)} of {len(scores)} environments, and KL lets "
+            "the adversary put nothing there unless λ is 0."
+        )
+    kind = KullbackLeibler if settings.divergence == "kl" else SquaredL2
+    return kind(scores / scores.sum()), notes
+
+
+def _shared_equally(saddle: Saddle, risk: Risk) -> Vector:
+    """Give identical models the same weight, which changes no prediction."""
+    weights = saddle.point.weights.copy()
+    # Identical models have the same slope, so only those pairs need their rows compared.
+    slopes = saddle.point.gradient(saddle.mixture)
+    alike = np.abs(slopes[:, None] - slopes) <= 1e-12 * (1 + np.abs(slopes))
+    first_twin = np.arange(len(weights))
+    for later, earlier in np.argwhere(np.tril(alike, k=-1)):
+        if first_twin[later] == later and risk.are_identical(earlier, later):
+            first_twin[later] = first_twin[earlier]
+    return np.bincount(first_twin, weights)[first_twin] / np.bincount(first_twin)[first_twin]

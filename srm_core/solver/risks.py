@@ -1,0 +1,147 @@
+"""Each environment's log loss R_e(w), with its derivatives in the weights."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from srm_core.arrays import Array, Indices, Matrix, Vector
+from srm_core.study import Split
+
+CACHED_LOGITS = 20_000_000  # values; more than this are read again on every pass
+
+
+class Local(Protocol):
+    """The risks at one choice of weights."""
+
+    weights: Vector
+    risks: Vector
+
+    def gradient(self, mixture: Vector) -> Vector:
+        """Return the gradient of q·R."""
+
+    def derivatives(self, mixture: Vector) -> tuple[Matrix, Matrix]:
+        """Return R's Jacobian, (environments, models), and the Hessian of q·R."""
+
+
+class Risk(Protocol):
+    sizes: Indices  # rows per environment
+    model_count: int
+
+    def at(self, weights: Vector) -> Local: ...
+
+    def are_identical(self, first: int, second: int) -> bool:
+        """Say whether two models cannot be told apart on the fitting rows."""
+
+
+class ProbabilityRisk:
+    """R_e(w) = mean of −log Σᵢ wᵢ·pᵢ, with pᵢ model i's probability of the row's label."""
+
+    def __init__(self, probabilities: Matrix, sizes: Indices) -> None:
+        """Take (models, rows), with the rows in order of environment."""
+        self.probabilities = probabilities
+        self.sizes = sizes
+        self.starts = np.cumsum(sizes) - sizes
+        self.model_count = len(probabilities)
+
+    def at(self, weights: Vector) -> Local:
+        return _MixedProbabilities(self, weights)
+
+    def are_identical(self, first: int, second: int) -> bool:
+        return np.array_equal(self.probabilities[first], self.probabilities[second])
+
+
+class _MixedProbabilities:
+    def __init__(self, risk: ProbabilityRisk, weights: Vector) -> None:
+        self._risk = risk
+        self._mixed = weights @ risk.probabilities
+        self.weights = weights
+        self.risks: Vector = np.add.reduceat(np.log(self._mixed), risk.starts) / -risk.sizes
+
+    def gradient(self, mixture: Vector) -> Vector:
+        risk = self._risk
+        return risk.probabilities @ (np.repeat(-mixture / risk.sizes, risk.sizes) / self._mixed)
+
+    def derivatives(self, mixture: Vector) -> tuple[Matrix, Matrix]:
+        risk = self._risk
+        # One scaled copy serves both: its Gram matrix is the Hessian, its sums the Jacobian.
+        roots = np.sqrt(np.maximum(mixture, 1e-100) / risk.sizes)
+        scaled = risk.probabilities * (np.repeat(roots, risk.sizes) / self._mixed)
+        jacobian = np.add.reduceat(scaled, risk.starts, axis=1) / (-roots * risk.sizes)
+        return jacobian.T, scaled @ scaled.T
+
+
+class LogitRisk:
+    """R_e(w) = mean of log Σ_c exp(Σᵢ wᵢ·zᵢ_c), with z the logits less that of the label."""
+
+    def __init__(self, split: Split, rows: Indices, sizes: Indices, models: Sequence[int]) -> None:
+        """Take the rows in order of environment."""
+        self.sizes = sizes
+        self.model_count = len(models)
+        self._split, self._models = split, list(models)
+        self._pieces = [
+            (environment, block)
+            for environment, members in enumerate(np.split(rows, np.cumsum(sizes)[:-1]))
+            for block in split.blocks(members)
+        ]
+        self._cache = list(self._read()) if split.stored_logits.size <= CACHED_LOGITS else None
+
+    def margins(self) -> Iterator[tuple[int, Array]]:
+        """Yield an environment's position and a (models, classes, rows) block of its z."""
+        return self._read() if self._cache is None else iter(self._cache)
+
+    def _read(self) -> Iterator[tuple[int, Array]]:
+        for environment, rows in self._pieces:
+            logits = self._split.logit_block(rows)[self._models]
+            of_label = logits[:, self._split.labels[rows], np.arange(len(rows))]
+            yield environment, np.ascontiguousarray(logits - of_label[:, None])
+
+    def at(self, weights: Vector) -> Local:
+        return _MixedLogits(self, weights)
+
+    def are_identical(self, first: int, second: int) -> bool:
+        return all(np.array_equal(block[first], block[second]) for _, block in self.margins())
+
+
+class _MixedLogits:
+    def __init__(self, risk: LogitRisk, weights: Vector) -> None:
+        self._risk = risk
+        self.weights = weights
+        self.risks: Vector = np.zeros(len(risk.sizes))
+        self._jacobian = np.zeros((len(risk.sizes), len(weights)))
+        for environment, margins in risk.margins():
+            loss, probabilities = self._predict(margins)
+            size = risk.sizes[environment]
+            self.risks[environment] += loss / size
+            self._jacobian[environment] += _flat(margins) @ probabilities.ravel() / size
+
+    def _predict(self, margins: Array) -> tuple[float, Matrix]:
+        """Return a block's summed loss and its (classes, rows) probabilities."""
+        combined = (self.weights @ _flat(margins)).reshape(margins.shape[1:])
+        largest = combined.max(axis=0)
+        odds = np.exp(combined - largest)
+        totals = odds.sum(axis=0)
+        return (largest + np.log(totals)).sum(), odds / totals
+
+    @cached_property
+    def _hessians(self) -> Array:
+        """Per environment, the mean covariance of z under the predicted class."""
+        count = len(self.weights)
+        hessians = np.zeros((len(self.risks), count, count))
+        for environment, margins in self._risk.margins():
+            probabilities = self._predict(margins)[1]
+            expected = (margins * probabilities).sum(axis=1, keepdims=True)
+            scaled = _flat((margins - expected) * np.sqrt(probabilities))
+            hessians[environment] += scaled @ scaled.T / self._risk.sizes[environment]
+        return hessians
+
+    def gradient(self, mixture: Vector) -> Vector:
+        return mixture @ self._jacobian
+
+    def derivatives(self, mixture: Vector) -> tuple[Matrix, Matrix]:
+        return self._jacobian, np.tensordot(mixture, self._hessians, axes=1)
+
+
+def _flat(block: Array) -> Matrix:
+    return block.reshape(len(block), -1)

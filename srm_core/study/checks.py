@@ -1,0 +1,172 @@
+"""Check the arrays that a user brings, and name what is wrong with them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from srm_core.arrays import Array, Indices, Matrix, Vector
+from srm_core.errors import InputError, listing
+from srm_core.study.building import Categories, name_of
+from srm_core.study.pieces import PROBABILITY_FLOOR
+
+SUM_TOLERANCE = 0.02  # loose enough for probabilities that were saved with two decimals
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """Checked predictions."""
+
+    logits: Array  # (models, rows, classes), or (models, rows) of log-odds
+    models: tuple[str, ...]
+    classes: tuple[str, ...] | None  # None when the user named none
+
+    @property
+    def class_count(self) -> int:
+        return self.logits.shape[2] if self.logits.ndim == 3 else 2
+
+
+def read_outputs(
+    probabilities: ArrayLike | None,
+    logits: ArrayLike | None,
+    model_names: Sequence[str] | None,
+    class_names: Sequence[object] | None,
+) -> Outputs:
+    if (probabilities is None) == (logits is None):
+        raise InputError("Pass either probabilities= or logits=, and not both.")
+    what = "probabilities" if logits is None else "logits"
+    values = _numbers(probabilities if logits is None else logits, what)
+    if values.ndim not in (2, 3) or 0 in values.shape or values.shape[2:] == (1,):
+        raise InputError(
+            f"{what} has shape {values.shape}. Pass (models, rows, classes) with at least two "
+            "classes, or (models, rows) for the second of two classes."
+        )
+    if model_names is None:
+        model_names = [f"model {number + 1}" for number in range(len(values))]
+    models = _names(model_names, "model_names", len(values), "models")
+    for model, output in zip(models, values, strict=True):
+        if (row := _first_row(~np.isfinite(output))) is not None:
+            raise InputError(
+                f"The {what} of {model!r} hold NaN or infinity at row {row}. "
+                "Correct that prediction, or drop the row or the model."
+            )
+    if logits is None:
+        values = np.stack([_logits_of(*each) for each in zip(values, models, strict=True)])
+    count = values.shape[2] if values.ndim == 3 else 2
+    classes = None if class_names is None else _names(class_names, "class_names", count, "classes")
+    return Outputs(values, models, classes)
+
+
+def _logits_of(probabilities: Array, model: str) -> Array:
+    probabilities = probabilities.astype(np.float64)
+    if (row := _first_row((probabilities < -1e-6) | (probabilities > 1 + 1e-6))) is not None:
+        raise InputError(
+            f"The probabilities of {model!r} are outside 0 to 1 at row {row}. "
+            "If they are logits, pass them as logits=."
+        )
+    # Far under the floor, so that renormalising never lifts a zero above it.
+    least = PROBABILITY_FLOOR * (1 - 2 * SUM_TOLERANCE)
+    logits = np.log(np.maximum(probabilities, least))
+    if probabilities.ndim == 1:
+        return logits - np.log(np.maximum(1 - probabilities, least))
+    sums = probabilities.sum(axis=1)
+    if (row := _first_row(np.abs(sums - 1) > SUM_TOLERANCE)) is not None:
+        raise InputError(
+            f"The probabilities of {model!r} sum to {sums[row]:.4g} at row {row}, not to 1. "
+            "Check that the shape is (models, rows, classes) and that no class is missing."
+        )
+    return logits
+
+
+def read_column(values: ArrayLike, what: str, rows: int) -> Categories:
+    """Read one value per row, with none missing."""
+    from pandas import isna  # slow to import, and opening a saved study does not need it
+
+    # As objects, because NumPy would turn a NaN among strings into the text "nan".
+    column = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+    if column.shape != (rows,):
+        raise InputError(
+            f"{what} has shape {column.shape}, but the predictions have {rows} rows. Pass one "
+            "value per row, and check that the predictions' shape starts (models, rows)."
+        )
+    if (row := _first_row(isna(column))) is not None:
+        raise InputError(f"{what} is missing (NaN or None) at row {row}. Fill or drop that row.")
+    return Categories.of(column)
+
+
+def read_labels(labels: ArrayLike, outputs: Outputs) -> tuple[Indices, tuple[str, ...]]:
+    """Return each row's class position, and the class names."""
+    found = read_column(labels, "labels", outputs.logits.shape[1])
+    count = outputs.class_count
+    positions = tuple(str(position) for position in range(count))
+    classes = outputs.classes
+    if classes is None:
+        if count == 2 and set(found.names) <= {"False", "True"}:
+            classes = ("False", "True")
+        elif len(found.names) == count and np.asarray(labels).dtype.kind not in "iuf":
+            # scikit-learn's order, which is how such predictions are usually laid out.
+            classes = positions if found.names == positions else tuple(sorted(found.names))
+        else:
+            classes = positions
+    for known in (classes, positions):
+        if set(found.names) <= set(known):
+            return np.array([known.index(name) for name in found.names])[found.codes], classes
+
+    known = max(classes, positions, key=lambda names: len(set(names) & set(found.names)))
+    unknown = next(name for name in found.names if name not in known)
+    row = _first_row(found.codes == found.names.index(unknown))
+    raise InputError(
+        f"The label {unknown!r} at row {row} is unknown: the models predict {count} classes "
+        f"({listing(known)}). Correct the label, or name the classes in order with class_names=."
+    )
+
+
+def read_features(features: ArrayLike, rows: int) -> Matrix:
+    values = _numbers(features, "features")
+    if values.ndim == 1:
+        values = values[:, None]
+    if values.ndim != 2 or len(values) != rows or not values.size:
+        raise InputError(
+            f"features has shape {values.shape}, but the predictions have {rows} rows. "
+            "Pass (rows, features)."
+        )
+    if (row := _first_row(~np.isfinite(values))) is not None:
+        raise InputError(f"features holds NaN or infinity at row {row}. Fill or drop that value.")
+    return values
+
+
+def read_shares(values: ArrayLike, what: str, count: int, per: str) -> Vector:
+    """Read one non-negative number per model or environment, and scale them to sum to 1."""
+    shares = _numbers(values, what).astype(np.float64)
+    if shares.shape != (count,):
+        raise InputError(f"{what} has shape {shares.shape}. Pass {count} numbers, one per {per}.")
+    if not np.isfinite(shares).all() or shares.min() < 0 or shares.sum() == 0:
+        raise InputError(
+            f"{what} must be finite, not negative and not all zero, but got: {listing(shares)}."
+        )
+    return shares / shares.sum()
+
+
+def _numbers(values: object, what: str) -> Array:
+    try:
+        array = np.asarray(values)
+        return array if array.dtype.kind == "f" else array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{what} must be numbers in rows of equal shape, but NumPy says: {error}"
+        ) from error
+
+
+def _names(given: Iterable[object], what: str, count: int, things: str) -> tuple[str, ...]:
+    names = tuple(name_of(name) for name in given)
+    if len(names) != count:
+        raise InputError(f"{what} has {len(names)} names for {count} {things}. Pass one for each.")
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        raise InputError(f"{what} repeats {listing(repeated)}. Give each a name of its own.")
+    return names
+
+
+def _first_row(is_wrong: Array) -> int | None:
+    return int(np.nonzero(is_wrong)[0][0]) if is_wrong.any() else None

@@ -1,0 +1,135 @@
+"""Checksummed files in a folder: the level below the study format."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from srm_core.arrays import Array
+from srm_core.errors import InputError
+
+FORMAT = "srm-lab study"
+FORMAT_VERSION = 1
+MANIFEST = "study.json"
+PART_MANIFEST = "part.json"
+PARTS = "parts"
+PARTIAL, REPLACED = WORKING_SUFFIXES = (".partial", ".replaced")
+MAPPED_BYTES = 32 * 2**20
+
+
+class FolderWriter:
+    """Writes files and remembers their sizes and checksums for the manifest."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.records: dict[str, dict[str, Any]] = {}
+
+    def array(self, name: str, values: Array) -> str:
+        if values.dtype.kind in "iu":
+            values = values.astype(np.min_scalar_type(values.max(initial=0)))
+        return self._write(f"{name}.npy", lambda file: np.save(file, values, allow_pickle=False))
+
+    def blob(self, name: str, content: bytes) -> str:
+        return self._write(name, lambda file: file.write(content))
+
+    def manifest(self, name: str, document: Mapping[str, Any]) -> None:
+        text = json.dumps({**document, "files": self.records}, indent=1, ensure_ascii=False)
+        self.blob(name, f"{text}\n".encode())
+
+    def _write(self, name: str, write: Callable[[Any], object]) -> str:
+        path = _inside(self.folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("w+b") as file:
+            write(file)
+            file.flush()
+            os.fsync(file.fileno())
+            file.seek(0)
+            checksum = hashlib.file_digest(file, "sha256").hexdigest()
+        self.records[name] = {"bytes": path.stat().st_size, "sha256": checksum}
+        return name
+
+
+class FolderReader:
+    """Reads the files that a manifest lists, and refuses any that changed."""
+
+    def __init__(self, folder: Path, manifest: str) -> None:
+        self.folder = folder
+        try:
+            self.document = json.loads((folder / manifest).read_text(encoding="utf-8-sig"))
+        except ValueError as error:
+            raise ValueError(f"{manifest} is not valid JSON ({error})") from error
+
+    def array(self, name: str, *shapes: tuple[int, ...]) -> Array:
+        return self.deferred_array(name, *shapes)()
+
+    def deferred_array(self, name: str, *shapes: tuple[int, ...]) -> Callable[[], Array]:
+        """Check a small array now. Map a large one, and check its content at first use."""
+        path = self._sized(name)
+        is_large = path.stat().st_size > MAPPED_BYTES
+        if not is_large:
+            self._check_sum(name, path.read_bytes())
+        values = np.load(path, mmap_mode="r" if is_large else None, allow_pickle=False)
+        if values.shape not in shapes or values.dtype.kind not in "fiu":
+            raise ValueError(f"{name} has shape {values.shape}, not numbers of shape {shapes[0]}")
+        if not is_large:
+            return partial(np.asarray, _finite(name, values))
+        # Mapped now, so that it is still this file if the study is replaced meanwhile.
+        content = np.memmap(path, mode="r")
+
+        def checked() -> Array:
+            with reporting_damage(self.folder):
+                self._check_sum(name, content)
+            return values
+
+        return checked
+
+    def blob(self, name: str) -> bytes:
+        with reporting_damage(self.folder):
+            content = self._sized(name).read_bytes()
+            self._check_sum(name, content)
+        return content
+
+    def _sized(self, name: str) -> Path:
+        path = _inside(self.folder, name)
+        if not path.is_file():
+            raise ValueError(f"{name} is missing")
+        size, expected = path.stat().st_size, self.document["files"][name]["bytes"]
+        if size != expected:
+            raise ValueError(f"{name} has {size:,} bytes instead of {expected:,}")
+        return path
+
+    def _check_sum(self, name: str, content: Any) -> None:
+        if hashlib.sha256(content).hexdigest() != self.document["files"][name]["sha256"]:
+            raise ValueError(f"{name} does not match its checksum")
+
+
+@contextmanager
+def reporting_damage(folder: Path) -> Iterator[None]:
+    """Turn whatever a broken file raises into one message."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, OSError, EOFError) as error:
+        cause = f"its manifest lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(
+            f"{folder.name!r} is damaged: {cause}. Copy the study again, or rebuild it."
+        ) from error
+
+
+def _inside(folder: Path, name: str) -> Path:
+    if Path(name).anchor or ".." in Path(name).parts:
+        raise ValueError(f"{name} lies outside its folder")
+    return folder / name
+
+
+def _finite(name: str, values: Array) -> Array:
+    if not np.isfinite(values).all():
+        raise ValueError(f"{name} holds NaN or infinity")
+    return values

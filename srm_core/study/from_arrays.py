@@ -1,0 +1,90 @@
+"""Assemble a study from a user's arrays."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from srm_core.arrays import Array, Mask, Matrix
+from srm_core.errors import InputError, require_one_of
+from srm_core.study import checks
+from srm_core.study.building import (
+    Categories,
+    make_grouping,
+    make_provenance,
+    make_split,
+    name_of,
+)
+from srm_core.study.contents import Contents
+from srm_core.study.pieces import Pool, Split, probabilities_of
+
+MOST_OUTPUT_FEATURES = 256
+
+
+def assemble(
+    outputs: checks.Outputs,
+    *,
+    labels: ArrayLike,
+    environments: ArrayLike,
+    features: ArrayLike | None,
+    holdout: Iterable[object] | None,
+    groups: ArrayLike | None,
+    tags: Mapping[str, object],
+) -> Contents:
+    count = outputs.logits.shape[1]
+    label_codes, classes = checks.read_labels(labels, outputs)
+    places = checks.read_column(environments, "environments", count)
+    scored_by = places if groups is None else checks.read_column(groups, "groups", count)
+    given = None if features is None else checks.read_features(features, count)
+    is_held_out = held_out_rows(places, holdout, "environments")
+    fit_rows, test_rows = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
+
+    def split_of(rows: Array) -> Split:
+        return make_split(outputs.logits.take(rows, axis=1), label_codes, scored_by, rows)
+
+    fit = split_of(fit_rows)
+    splits = {"test-ood": split_of(test_rows)} if len(test_rows) else {}
+    points = _output_features([fit, *splits.values()]) if given is None else given
+    names = places.take(test_rows).names
+    outside = dict(zip(names, places.samples(points, test_rows, names), strict=True))
+    return Contents(
+        title="",
+        description="",
+        pool=Pool(outputs.models, classes, tuple({} for _ in outputs.models)),
+        fit=fit,
+        true_class_probabilities=fit.true_class_probabilities(),
+        splits=splits,
+        groupings={"environment": make_grouping(places, points, fit_rows, fit_rows, outside)},
+        graph_source="outputs" if given is None else "features",
+        provenance=make_provenance("Study.from_arrays"),
+        tags={str(key): name_of(value) for key, value in tags.items()},
+    )
+
+
+def held_out_rows(places: Categories, holdout: Iterable[object] | None, where: str) -> Mask:
+    """Mark the rows whose environment is named in `holdout`."""
+    if holdout is None:
+        holdout = []
+    elif isinstance(holdout, str) or not isinstance(holdout, Iterable):
+        holdout = [holdout]
+    names = [name_of(value) for value in holdout]
+    for name in names:
+        require_one_of(name, places.names, "holdout value", where)
+    is_held_out = np.isin(places.codes, [places.names.index(name) for name in names])
+    if is_held_out.all():
+        raise InputError("The holdout covers every environment. Leave at least one to fit on.")
+    return is_held_out
+
+
+def _output_features(splits: list[Split]) -> Matrix:
+    """Return the models' probabilities per source row, or their mean if that is too wide."""
+    blocks = []
+    for split in splits:
+        for rows in split.blocks():
+            probabilities = probabilities_of(split.logit_block(rows))
+            if probabilities.shape[1] == 2:
+                probabilities = probabilities[:, 1:]
+            if probabilities[..., 0].size > MOST_OUTPUT_FEATURES:
+                probabilities = probabilities.mean(axis=0)
+            blocks.append(probabilities.reshape(-1, len(rows)).T.astype(np.float32))
+    return np.concatenate(blocks)[np.argsort(np.concatenate([each.row_ids for each in splits]))]

@@ -1,0 +1,130 @@
+"""What a study is made of."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from srm_core.arrays import Array, Indices, Matrix
+from srm_core.graph import Distances
+
+PROBABILITY_FLOOR = 1e-12
+BLOCK_VALUES = 2_000_000
+
+Value = TypeVar("Value")
+
+
+class Lazy(Mapping[str, Value]):
+    """A mapping that makes each value when it is first asked for."""
+
+    def __init__(self, makers: Mapping[str, Callable[[], Value]]) -> None:
+        self._makers = makers
+        self._made: dict[str, Value] = {}
+
+    def __getitem__(self, name: str) -> Value:
+        if name not in self._made:
+            self._made[name] = self._makers[name]()
+        return self._made[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._makers
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._makers)
+
+    def __len__(self) -> int:
+        return len(self._makers)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The trained models."""
+
+    models: tuple[str, ...]
+    classes: tuple[str, ...]
+    details: tuple[Mapping[str, Any], ...]  # per model: hyperparameters, what it trained on
+    kind: str = ""  # one word, such as "specialists"
+    description: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """A set of labelled rows, with every model's logits on them."""
+
+    labels: Indices
+    row_ids: Indices  # positions in the source data
+    groups: Indices  # into `group_names`, for worst-group scores
+    group_names: tuple[str, ...]
+    # Returns (models, rows, classes), or (models, rows) of log-odds for two classes.
+    load_logits: Callable[[], Array] = field(repr=False)
+    tags: Mapping[str, Any] = field(default_factory=dict)  # such as corruption and severity
+    unranked_groups: tuple[str, ...] = ()  # catch-alls that never count as the worst group
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def ranked_groups(self) -> Indices:
+        """The positions of the groups that the worst-group score is taken over."""
+        is_ranked = [name not in self.unranked_groups for name in self.group_names]
+        return np.flatnonzero(is_ranked) if any(is_ranked) else np.arange(len(is_ranked))
+
+    @cached_property
+    def stored_logits(self) -> Array:
+        return self.load_logits()
+
+    def logit_block(self, rows: Indices | slice = slice(None)) -> Array:
+        """Return float64 logits as (models, classes, rows): sums over classes are fast so."""
+        block = self.stored_logits[:, rows]
+        if block.ndim == 2:
+            return np.stack([np.zeros(block.shape), block], axis=1)
+        return np.array(block.transpose(0, 2, 1), dtype=np.float64, order="C")
+
+    def blocks(self, rows: Indices | None = None) -> list[Indices]:
+        """Cut rows into pieces whose logits fit in a few megabytes."""
+        rows = np.arange(len(self)) if rows is None else rows
+        step = max(1, BLOCK_VALUES * len(self) // self.stored_logits.size)
+        return [rows[start : start + step] for start in range(0, len(rows), step)]
+
+    def true_class_probabilities(self) -> Matrix:
+        """Return each model's probability of each row's label, as (rows, models)."""
+        return np.concatenate(
+            [
+                probabilities_of(self.logit_block(rows))[:, self.labels[rows], range(len(rows))].T
+                for rows in self.blocks()
+            ]
+        )
+
+
+def probabilities_of(logits: Array) -> Array:
+    """Return the floored softmax over axis 1. Flooring before mixing keeps the risk convex."""
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    odds /= odds.sum(axis=1, keepdims=True)
+    return np.maximum(odds, PROBABILITY_FLOOR, out=odds)
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """One way to divide the fitting rows into environments."""
+
+    environments: tuple[str, ...]
+    codes: Indices  # each fitting row's environment
+    sizes: Indices  # rows behind each environment's moments: training and fitting rows
+    means: Matrix  # (environments, features)
+    variances: Matrix
+    held_out: tuple[str, ...]
+    distances: Mapping[str, Distances]  # by metric
+
+    @cached_property
+    def fitting_sizes(self) -> Indices:
+        return np.bincount(self.codes, minlength=len(self.environments))
+
+
+@dataclass(frozen=True)
+class Part:
+    """An optional addition, such as the trained models. It is read only when asked for."""
+
+    description: Mapping[str, Any]
+    files: Mapping[str, bytes]

@@ -1,0 +1,144 @@
+"""The Study: cached predictions and environment statistics, ready to be solved."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from srm_core.arrays import Vector
+from srm_core.errors import InputError, require_one_of
+from srm_core.study import catalog, checks, from_arrays, reading, writing
+from srm_core.study.contents import Contents
+from srm_core.study.pieces import Grouping
+from srm_core.study.scores import COMBINATIONS, Outcomes, Scores, score_rows
+
+
+@runtime_checkable
+class Weighted(Protocol):
+    """What `Study.evaluate` needs from a solution."""
+
+    @property
+    def weights(self) -> Vector: ...
+    @property
+    def models(self) -> list[str]: ...
+    @property
+    def combine(self) -> str: ...
+
+
+class Study(Contents):
+    """A pool of models, their logits on each split, and the statistics of each environment."""
+
+    @classmethod
+    def open(cls, source: str | PathLike[str]) -> "Study":
+        """Open a study by its name or its folder."""
+        return cls(**vars(reading.read_study(catalog.locate(source))))
+
+    @classmethod
+    def from_arrays(
+        cls,
+        *,
+        labels: ArrayLike,
+        environments: ArrayLike,
+        probabilities: ArrayLike | None = None,
+        logits: ArrayLike | None = None,
+        features: ArrayLike | None = None,
+        holdout: Iterable[object] | None = None,
+        groups: ArrayLike | None = None,
+        model_names: Sequence[str] | None = None,
+        class_names: Sequence[object] | None = None,
+        tags: Mapping[str, object] | None = None,
+    ) -> "Study":
+        """Build a study from predictions on rows that the models did not train on.
+
+        Args:
+            labels: One per row: a class's position, or its name.
+            environments: One value per row.
+            probabilities: (models, rows, classes), or (models, rows) for the second of two classes.
+            logits: Instead of `probabilities`, in the same shapes.
+            features: (rows, features), used as given. Without them the graph is built from the
+                models' outputs.
+            holdout: Environments that become the `test-ood` split.
+            groups: One value per row, for worst-group scores. The default is the environments.
+            model_names: One per model.
+            class_names: One per class, in the order of the last axis.
+            tags: `dataset`, `held_out` and `trial` place the study in a benchmark table.
+        """
+        contents = from_arrays.assemble(
+            checks.read_outputs(probabilities, logits, model_names, class_names),
+            labels=labels,
+            environments=environments,
+            features=features,
+            holdout=holdout,
+            groups=groups,
+            tags=tags or {},
+        )
+        return cls(**vars(contents))
+
+    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the study whole, or not at all. An existing one is replaced only on request."""
+        writing.write_study(self, Path(folder), overwrite)
+
+    @property
+    def environments(self) -> list[str]:
+        """The first grouping's names, in the order of every per-environment array."""
+        return list(self.grouping().environments)
+
+    @property
+    def models(self) -> list[str]:
+        return list(self.pool.models)
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.pool.classes)
+
+    def grouping(self, name: str | None = None) -> Grouping:
+        if name is None:
+            return next(iter(self.groupings.values()))
+        require_one_of(name, self.groupings, "grouping", "this study")
+        return self.groupings[name]
+
+    def model_positions(self, names: Sequence[str] | None) -> list[int]:
+        if names is None:
+            return list(range(len(self.pool.models)))
+        for name in names:
+            require_one_of(name, self.pool.models, "model", "this study")
+        return [self.pool.models.index(name) for name in names]
+
+    def pool_weights(self, weights: Vector, models: Sequence[str] | None) -> Vector:
+        """Spread weights for some models over the whole pool, with 0 for the others."""
+        spread = np.zeros(len(self.pool.models))
+        spread[self.model_positions(models)] = weights
+        return spread
+
+    def evaluate(
+        self, solution: Weighted | ArrayLike, split: str = "test-ood", *, combine: str | None = None
+    ) -> Scores:
+        """Score a solution, or one weight per model, on a split. `"fit"` is the fitting rows.
+
+        `combine` defaults to the solution's own, and to "probabilities" for bare weights.
+        """
+        splits = {**self.splits, "fit": self.fit}
+        if split != "fit" and not self.splits:
+            raise InputError(
+                f"This study has no held-out rows, so no split {split!r}. Build it with a holdout, "
+                "or pass split='fit' for scores on the rows that the weights were fitted on."
+            )
+        require_one_of(split, splits, "split", "this study")
+        if isinstance(solution, Weighted):
+            weights = self.pool_weights(solution.weights, solution.models)
+            combine = combine or solution.combine
+        else:
+            weights = checks.read_shares(solution, "weights", len(self.pool.models), "model")
+            combine = combine or "probabilities"
+        require_one_of(combine, COMBINATIONS, "way to combine models called")
+        correct, loss = score_rows(splits[split], weights[None], combine)
+        return Outcomes(correct[0], loss[0], splits[split]).scores()
+
+    def __repr__(self) -> str:
+        return (
+            f"<Study of {len(self.models)} models, {len(self.environments)} "
+            f"environments, {len(self.fit):,} fitting rows, splits {list(self.splits)}>"
+        )
