@@ -1,0 +1,7 @@
+"""The entry point: `streamlit run app.py`."""
+
+from pathlib import Path
+
+from srm_core.ui.frame import navigation
+
+navigation(Path(__file__).parent / "pages").run()

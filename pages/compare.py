@@ -1,0 +1,20 @@
+"""Is SRM better than the alternatives here, and how sure can I be?"""
+
+from srm_core.ui import compare_panels as panels
+from srm_core.ui.ablation_panels import ablations, benchmark
+from srm_core.ui.controls import sidebar_controls
+from srm_core.ui.frame import open_page
+from srm_core.ui.sliders import still_sliders
+
+with open_page(__file__, "Compare") as view:
+    selection = sidebar_controls(view)
+    panels.heading(selection)
+    still_sliders(selection)
+    question = panels.question_controls(view, selection)
+
+    panels.verdict(question)
+    panels.methods(question)
+    panels.groups_and_learners(question)
+    panels.two_adversaries(selection)
+    ablations(view, question)
+    benchmark(view, question)

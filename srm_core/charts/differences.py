@@ -1,0 +1,91 @@
+"""Forest plots of paired differences, and the prior among its shuffles."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from srm_core.charts import style
+from srm_core.charts.style import Figure, as_text, hover
+from srm_core.evaluation.intervals import Difference
+from srm_core.evaluation.metrics import Metric
+from srm_core.evaluation.structure import Shuffles
+
+
+def forest_figure(
+    rows: Sequence[tuple[str, Difference, str]], metric: Metric, subtraction: str
+) -> Figure:
+    """Draw (name, difference, colour) rows. A dot is filled if its interval excludes 0."""
+    names = [name for name, _, _ in rows]
+    traces = []
+    for position, (name, difference, colour) in enumerate(rows):
+        text = f"{as_text(name)}<br>{difference.text(metric)} {metric.unit}"
+        symbol = "circle" if difference.sign(metric) else "circle-open"
+        traces += [
+            {
+                "type": "scatter",
+                "mode": "lines",
+                "x": [metric.scale * difference.low, metric.scale * difference.high],
+                "y": [position, position],
+                "line": {"color": colour, "width": 2.5},
+                "hoverinfo": "skip",
+            },
+            {
+                "type": "scatter",
+                "mode": "markers",
+                "x": [metric.scale * difference.estimate],
+                "y": [position],
+                "marker": {
+                    "color": colour,
+                    "size": 11,
+                    "symbol": symbol,
+                    "line": {"width": 2, "color": colour},
+                },
+                **hover([text]),
+            },
+        ]
+    side = "right" if metric.is_accuracy else "left"
+    title = f"{metric.title}, {metric.unit}<br>{subtraction}<br>({side} is better)"
+    return style.figure(
+        traces,
+        96 + 32 * len(rows),
+        {"l": style.name_margin(names), "b": 84},
+        xaxis=style.value_axis(title, zerolinecolor=style.INK, rangemode="tozero", tickangle=0),
+        yaxis=style.name_axis(names, showgrid=True, gridcolor="rgba(128, 128, 128, 0.1)"),
+    )
+
+
+def shuffles_figure(shuffles: Shuffles, metric: Metric) -> Figure:
+    values = [metric.scale * metric.of(scores) for scores in shuffles.shuffled]
+    actual = metric.scale * metric.of(shuffles.actual)
+    counts, edges = np.histogram(
+        values, bins=25, range=(min(*values, actual), max(*values, actual))
+    )
+    unit, side = ("%", "right") if metric.is_accuracy else ("nats", "left")
+    bars = {
+        "type": "bar",
+        "name": "shuffled priors",
+        "x": ((edges[1:] + edges[:-1]) / 2).tolist(),
+        "y": counts.tolist(),
+        "marker": {"color": style.UNIFORM},
+        **hover([f"{count} shuffled priors" for count in counts]),
+    }
+    return style.figure(
+        [bars],
+        300,
+        {},
+        xaxis=style.value_axis(f"{metric.title} ({unit}; {side} is better)", nticks=6),
+        yaxis=style.value_axis("Shuffled priors"),
+        shapes=[
+            {
+                **{"type": "line", "yref": "paper", "x0": actual, "x1": actual, "y0": 0, "y1": 1},
+                **{
+                    "line": {"color": style.SRM, "width": 3},
+                    "name": "the real prior",
+                    "showlegend": True,
+                },
+            }
+        ],
+        showlegend=True,
+        legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        bargap=0.1,
+    )

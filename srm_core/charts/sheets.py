@@ -1,0 +1,121 @@
+"""The tables of results, shared by the Compare page and the command line."""
+
+from collections.abc import Sequence
+
+from srm_core.charts.sheet import Sheet
+from srm_core.evaluation.ablations import Result
+from srm_core.evaluation.baselines import METHODS
+from srm_core.evaluation.benchmark import BenchmarkRow
+from srm_core.evaluation.comparison import Comparison
+from srm_core.evaluation.metrics import ACCURACY, METRICS, Metric
+from srm_core.evaluation.verdicts import small_groups
+
+
+def methods_sheet(
+    comparison: Comparison, metrics: Sequence[Metric] = (*METRICS.values(),)
+) -> Sheet:
+    header, reference = ["Method"], METHODS[comparison.reference].title
+    rows = {key: [method.title] for key, method in METHODS.items()}
+    for metric in metrics:
+        header += [metric.title, f"minus {reference}, {metric.unit} (95% interval)"]
+        differences = comparison.against_reference(metric)
+        for key, row in rows.items():
+            change = differences[key].text(metric) if key in differences else ""
+            row += [metric.level(metric.of(comparison.scores[key])), change]
+    return Sheet(header, list(rows.values()), list(METHODS).index("srm"))
+
+
+def groups_sheet(
+    comparison: Comparison, also: Sequence[str] = ("uniform", "erm", "group-dro")
+) -> Sheet:
+    split, rival = comparison.split, METHODS[comparison.rival].title
+    flags = dict.fromkeys(small_groups(split), " (too few to trust)")
+    flags |= dict.fromkeys(split.unranked_groups, " (never the worst)")
+    keys = list(dict.fromkeys(["srm", comparison.rival, *also]))
+    rows = [
+        [
+            group,
+            f"{comparison.scores['srm'].group_sizes[group]:,}{flags.get(group, '')}",
+            *(ACCURACY.level(comparison.scores[key].group_accuracy[group]) for key in keys),
+            difference.text(ACCURACY),
+        ]
+        for group, difference in zip(split.group_names, comparison.group_differences, strict=True)
+    ]
+    titles = [METHODS[key].title for key in keys]
+    return Sheet(["Group", "Rows", *titles, f"SRM minus {rival}, points (95% interval)"], rows)
+
+
+def learners_sheet(comparison: Comparison) -> Sheet:
+    rows = []
+    for metric in METRICS.values():
+        *levels, spread = comparison.learner_summary(metric).values()
+        ensembles = [metric.of(comparison.scores[key]) for key in ("uniform", "srm")]
+        deviation = metric.change(spread).lstrip("+")
+        rows.append(
+            [metric.title, *map(metric.level, levels), deviation, *map(metric.level, ensembles)]
+        )
+    return Sheet(["Score", "Min", "Max", "Mean", "SD", "Uniform", "SRM"], rows)
+
+
+def ablation_sheet(results: Sequence[Result], title: str, metric: Metric, rival: str) -> Sheet:
+    header = [title, "SRM", METHODS[rival].title, f"Difference, {metric.unit} (95% interval)"]
+    rows = [
+        [
+            each.variant.label,
+            metric.level(each.srm),
+            metric.level(each.rival),
+            each.difference.text(metric),
+        ]
+        for each in results
+    ]
+    if results[0].variant.seconds is not None:
+        header.append("Time to measure")
+        for row, each in zip(rows, results, strict=True):
+            row.append(f"{each.variant.seconds:.3g} s")
+    return Sheet(header, rows)
+
+
+def benchmark_sheet(rows: Sequence[BenchmarkRow], metric: Metric, rival: str) -> Sheet:
+    digits = 2 if metric.is_accuracy else 4
+    body = []
+    for row in rows:
+        cells = [f"{metric.scale * mean:.{digits}f}" for mean in row.means]
+        if (errors := row.standard_errors) is not None:
+            cells = [
+                f"{cell} ± {metric.scale * error:.{digits}f}"
+                for cell, error in zip(cells, errors, strict=True)
+            ]
+        lead = row.srm_minus(rival)
+        body.append(
+            [
+                row.held_out,
+                str(len(row.values)),
+                *cells,
+                lead.text(metric) if lead else "needs 2 trials",
+            ]
+        )
+    titles = [method.title for method in METHODS.values()]
+    return Sheet(
+        ["Held out", "Trials", *titles, f"SRM minus {METHODS[rival].title} (95% interval)"], body
+    )
+
+
+def benchmark_data(rows: Sequence[BenchmarkRow], metric: Metric) -> Sheet:
+    """Return the same table with one plain number per cell, for a CSV file."""
+    body = []
+    for row in rows:
+        errors = row.standard_errors
+        for position, (method, mean) in enumerate(zip(METHODS.values(), row.means, strict=True)):
+            error = "" if errors is None else f"{errors[position]:.6f}"
+            body.append(
+                [row.held_out, method.title, metric.key, str(len(row.values)), f"{mean:.6f}", error]
+            )
+    return Sheet(["held_out", "method", "metric", "trials", "mean", "standard_error"], body)
+
+
+def paper_sheet(rows: Sequence[dict[str, str]]) -> Sheet:
+    keys = [key for key in METHODS if key in rows[0]]
+    return Sheet(
+        ["Held out", *(METHODS[key].title for key in keys), "Source"],
+        [[row["held_out"], *(row[key] for key in keys), row["source"]] for row in rows],
+    )

@@ -1,0 +1,1 @@
+"""Controls, URL state, caches and components: the only Streamlit code in srm_core."""

@@ -1,0 +1,104 @@
+"""The panels of the Compare page that are computed when opened."""
+
+import streamlit as st
+
+from srm_core.charts import sheets
+from srm_core.charts.differences import forest_figure
+from srm_core.charts.style import SRM
+from srm_core.evaluation.ablations import ABLATIONS, available_ablations
+from srm_core.evaluation.baselines import METHODS
+from srm_core.evaluation.benchmark import are_comparable, benchmark_rows, paper_rows
+from srm_core.evaluation.held_out import split_names
+from srm_core.evaluation.metrics import METRICS
+from srm_core.study import available_studies
+from srm_core.ui import caches, components
+from srm_core.ui.compare_panels import Question
+from srm_core.ui.text import paragraph
+from srm_core.ui.view import View
+
+
+def ablations(view: View, question: Question) -> None:
+    selection, metric, rival = question.selection, question.metric, question.comparison.rival
+    subject = selection.study, selection.settings, selection.split
+    st.subheader("Ablations", anchor=False)
+    for key in available_ablations(*subject):
+        ablation = ABLATIONS[key]
+        with (expander := view.expander(f"ablate-{key}", ablation.title)):
+            if not expander.open:
+                continue
+            with st.spinner("Solving…"):
+                results = caches.ablate(*subject, key, metric, rival)
+            paragraph(f"{ablation.explanation} Choosing a setting from this is peeking.", "note")
+            rows = [(each.variant.label, each.difference, SRM) for each in results]
+            figure = forest_figure(rows, metric, f"SRM minus {METHODS[rival].title}")
+            components.chart(f"ablation-{key}", figure, f"Ablation: {ablation.title}")
+            sheet = sheets.ablation_sheet(results, ablation.title, metric, rival)
+            components.table(sheet, f"Ablation: {ablation.title}")
+
+
+def benchmark(view: View, question: Question) -> None:
+    selection, metric = question.selection, question.metric
+    st.subheader("Benchmark table", anchor=False)
+    studies = tuple(
+        other
+        for other in caches.readable_studies(available_studies()).values()
+        if are_comparable(selection.study, other) and selection.split in split_names(other)
+    )
+    if not studies:
+        st.info(
+            "This study names no data set, so it joins no table. Give related studies "
+            "`tags={'dataset': …, 'held_out': …, 'trial': …}` in `Study.from_arrays`."
+        )
+        return
+    label = f"All {len(studies)} studies" if len(studies) > 1 else "The only study"
+    with (expander := view.expander("benchmark", f"{label} of this data set and kind of pool")):
+        if not expander.open:
+            return
+        with st.spinner("Fitting every method on every study…"):
+            rows = benchmark_rows(
+                caches.run_trials(studies, selection.settings, selection.split), metric
+            )
+        dataset = str(selection.study.tags["dataset"])
+        caption = (
+            f"{dataset}: {metric.name} ({'%' if metric.is_accuracy else 'nats'}) on "
+            f"{selection.split}, mean ± standard error over trials. "
+            "The last column is a paired t interval over trials."
+        )
+        sheet = sheets.benchmark_sheet(rows, metric, question.comparison.rival)
+        paragraph(f"{caption} Each study uses its whole pool.", "note")
+        components.table(sheet, "Benchmark table")
+        with st.container(horizontal=True):
+            data = sheets.benchmark_data(rows, metric).csv().encode("utf-8-sig")
+            st.download_button(
+                "Download CSV",
+                data,
+                "benchmark.csv",
+                "text/csv",
+                on_click="ignore",
+                help="One row per held-out part and method, with accuracies as fractions.",
+            )
+            st.download_button(
+                "Download LaTeX",
+                sheet.latex(caption),
+                "benchmark.tex",
+                "text/plain",
+                on_click="ignore",
+                help="This table, for the booktabs package.",
+            )
+        _paper_figures(dataset)
+
+
+def _paper_figures(dataset: str) -> None:
+    if rows := paper_rows(dataset):
+        paragraph(
+            f"{METRICS[rows[0]['metric']].title} (%) as printed by Qiao, Chen and Peng (2025), "
+            "with their own pool of ResNet-50s. These were not computed here.",
+            "fact",
+            "The paper's figures.",
+        )
+        components.table(sheets.paper_sheet(rows), "The paper's figures")
+    else:
+        paragraph(
+            "The SRM paper did not use this data set, so it has no figures to set beside these.",
+            "note",
+        )

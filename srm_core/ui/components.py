@@ -1,0 +1,72 @@
+"""Sliders, graph and chart as components that update in place, with no other host involved."""
+
+import json
+from collections.abc import Callable
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+from pyvis.network import Network
+from streamlit.components import v1, v2
+
+from srm_core.charts.sheet import Sheet
+from srm_core.charts.style import RISK_COLOURS, Figure
+
+FRONTEND = Path(__file__).with_name("frontend")
+
+
+def serve_scripts() -> None:
+    """Serve our scripts, and the ones that Plotly and pyvis ship, from where they are installed.
+
+    Declaring a folder as a component serves it at component/<module>.<name>/, which needs no
+    copy and no setting. Inside a component's `js` they would be resent with every update.
+    """
+    v1.declare_component("frontend", path=FRONTEND)
+    v1.declare_component("plotly", path=_package_folder("plotly") / "package_data")
+    v1.declare_component("vis", path=_package_folder("pyvis") / "lib" / "vis-9.1.2")
+
+
+@cache
+def _package_folder(name: str) -> Path:
+    spec = find_spec(name)
+    assert spec and spec.origin, f"{name} is a required dependency"
+    return Path(spec.origin).parent
+
+
+@cache
+def _component(name: str) -> Callable[..., Any]:
+    address = json.dumps(f"component/{__name__}.frontend/{name}.js")
+    loader = f"""export default (component) => {{
+        import(new URL({address}, document.baseURI)).then((module) => module.default(component));
+    }};"""
+    return v2.component(f"srm_{name}", js=loader, isolate_styles=False)
+
+
+def sliders(key: str, data: dict[str, Any]) -> None:
+    _component("sliders")(key=key, data=data, on_request_change=lambda: None)
+
+
+def chart(key: str, figure: Figure, description: str, echo: str | None = None) -> None:
+    """Draw a Plotly figure. `echo` tells the sliders which request has reached the screen."""
+    data = {"figure": figure, "description": description, "echo": echo}
+    _component("chart")(key=key, data=data, height=figure["layout"]["height"])
+
+
+def graph(
+    key: str, network: Network, risk_range: tuple[float, float], height: int, description: str
+) -> None:
+    data = {
+        "nodes": network.nodes,
+        "edges": network.edges,
+        "risks": [f"{risk:.2f}" for risk in risk_range],
+        "colours": RISK_COLOURS,
+        "description": description,
+        "height": height,
+    }
+    _component("graph")(key=key, data=data)
+
+
+def table(sheet: Sheet, description: str) -> None:
+    st.html(sheet.html(description))

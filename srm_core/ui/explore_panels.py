@@ -1,0 +1,196 @@
+"""The panels of the Explore page."""
+
+import streamlit as st
+
+from srm_core.charts import paths
+from srm_core.charts.differences import shuffles_figure
+from srm_core.charts.risks import risk_figure, risk_grid
+from srm_core.charts.shares import shares_figure, shares_height
+from srm_core.evaluation.held_out import CROSS_FIT, describe_rows
+from srm_core.evaluation.metrics import ACCURACY, WORST_GROUP, Metric
+from srm_core.evaluation.snapshot import Snapshot
+from srm_core.evaluation.verdicts import AGAINST_UNIFORM, evidence, small_groups
+from srm_core.ui import caches, components, shared_panels, sliders
+from srm_core.ui.selection import Selection
+from srm_core.ui.text import paragraph
+from srm_core.ui.view import View
+
+GRAPH_HEIGHTS = (480, 760)
+
+
+def heading(selection: Selection) -> None:
+    shared_panels.heading("How should these models be combined?", selection)
+
+
+def verdict(current: Selection) -> None:
+    snapshot = current.snapshot
+    difference = snapshot.differences[ACCURACY]
+    backing = evidence(ACCURACY, snapshot.srm.accuracy, snapshot.uniform.accuracy, difference)
+    rows = describe_rows(current.split, len(snapshot.split))
+    paragraph(f"on {rows}: {backing}.", "verdict", AGAINST_UNIFORM[difference.sign(ACCURACY)])
+
+
+def graph(current: Selection) -> None:
+    least, most = GRAPH_HEIGHTS
+    height = min(max(shares_height(current.snapshot.solution), least), most)
+    shared_panels.adversary_graph("graph", current, height)
+
+
+def shares(current: Selection) -> None:
+    snapshot = current.snapshot
+    figure = shares_figure(snapshot.solution, snapshot.full_graph_prior)
+    description = "The prior and the adversary per environment, and the weight of each model"
+    components.chart("shares", figure, description, sliders.echo())
+
+
+def scores(current: Selection) -> None:
+    snapshot = current.snapshot
+    solution = snapshot.solution
+    with st.container(horizontal=True, key="scores"):
+        _score(snapshot, ACCURACY, "The share of rows that the weighted models get right.")
+        _score(snapshot, WORST_GROUP, "The lowest accuracy over the groups of rows.")
+        st.metric(
+            "Optimality gap",
+            f"{solution.gap:.0e}".replace("e-0", "e-") if solution.gap else "0",
+            border=True,
+            help="A proof of quality: no weights reach an objective lower by more than this.",
+            delta="exact" if solution.converged else "short of the optimum",
+            delta_color="off",
+            delta_arrow="off",
+        )
+        st.metric(
+            "Solve time",
+            f"{snapshot.seconds * 1000:.1f} ms",
+            border=True,
+            help="Measured on the server: the graph, the prior and the weights, from scratch.",
+            delta=f"{len(current.study.fit):,} fitting rows",
+            delta_color="off",
+            delta_arrow="off",
+        )
+    paragraph(" ".join([*solution.notes, _worst_group_note(snapshot)]), "note")
+    advice = "" if current.split == CROSS_FIT else " It holds out training environments instead."
+    paragraph(
+        "Tuning the sliders by eye on these scores makes them look better than new data will. "
+        f"For a fair setting, use “Choose λ for me” in the sidebar.{advice}",
+        "note",
+        "No peeking.",
+    )
+
+
+def _score(snapshot: Snapshot, metric: Metric, meaning: str) -> None:
+    difference = snapshot.differences[metric]
+    colours = {1: "green", 0: "gray", -1: "red"}
+    st.metric(
+        f"{metric.title} (uniform: {metric.level(metric.of(snapshot.uniform))})",
+        metric.level(metric.of(snapshot.srm)),
+        border=True,
+        help=f"{meaning} Below it: SRM minus uniform weights in percentage points, with its paired "
+        "95% bootstrap interval. Grey means that the interval includes 0.",
+        delta=difference.text(metric),
+        delta_color=colours[difference.sign(metric)],  # type: ignore[arg-type]
+        delta_arrow="off",
+    )
+
+
+def _worst_group_note(snapshot: Snapshot) -> str:
+    group = snapshot.srm.worst_group
+    doubt = ", too few to trust" if group in small_groups(snapshot.split) else ""
+    return f"SRM's worst group is “{group}” ({snapshot.srm.group_sizes[group]:,} rows{doubt})."
+
+
+def details(view: View, selection: Selection) -> None:
+    """Show one further panel. Only the chosen one is computed."""
+    panels = {
+        "risks": ("Each model's risk", _risks),
+        "path": ("The whole λ path", _path),
+        "structure": ("Does the structure matter here?", _structure),
+        "steps": ("Gradient steps", _steps),
+        "about": ("About this study", _about),
+    }
+    if selection.settings.solver != "gda":
+        del panels["steps"]
+    st.subheader("Look closer", anchor=False)
+    chosen = view.pick(
+        st.segmented_control,
+        "panel",
+        "Look closer",
+        {key: title for key, (title, _) in panels.items()},
+        required=True,
+        wrap=True,
+        label_visibility="collapsed",
+    )
+    panels[chosen][1](view, selection)
+
+
+def _risks(view: View, selection: Selection) -> None:
+    grid = risk_grid(selection.study, selection.settings, selection.snapshot.solution)
+    outlines = " Outlines mark where a model trained." if grid.trained_on.any() else ""
+    paragraph(
+        f"Risk is the log loss on an environment's fitting rows; lower is better.{outlines}", "note"
+    )
+    components.chart("risks", risk_figure(grid), "Each model's risk in each environment")
+
+
+def _path(view: View, selection: Selection) -> None:
+    path = caches.lam_path(selection.study, selection.settings)
+    current = selection.snapshot.solution
+    paragraph(
+        f"{len(path)} exact solves from Group DRO to the prior only, on the fitting rows. The "
+        "frontier shows what a better worst environment costs on average. Models that never get "
+        "half a percent of the weight are left out.",
+        "note",
+    )
+    left, right = st.columns(2, gap="medium")
+    with left:
+        components.chart("path", paths.weights_path_figure(path, current), "Weights along λ")
+    with right:
+        components.chart(
+            "frontier", paths.frontier_figure(path, current), "Average against worst risk"
+        )
+
+
+def _structure(view: View, selection: Selection) -> None:
+    with st.spinner("Solving with shuffled priors…"):
+        shuffles = caches.shuffle_priors(selection.study, selection.settings, selection.split)
+    if shuffles is None:
+        st.info(
+            "Shuffling changes nothing at these settings: the prior is uniform, or the adversary "
+            "ignores it. Choose a centrality prior and a λ above 0."
+        )
+        return
+    metric = shared_panels.metric_control(view)
+    paragraph(shuffles.verdict(metric), "finding")
+    paragraph(
+        "Each shuffle deals the same prior values out to the environments at random, and solves "
+        "again. If the graph tells us something, the real prior should beat nearly all of them.",
+        "note",
+    )
+    components.chart("shuffles", shuffles_figure(shuffles, metric), "Scores of shuffled priors")
+
+
+def _steps(view: View, selection: Selection) -> None:
+    solution = selection.snapshot.solution
+    assert solution.trajectory is not None
+    figures = paths.trajectory_figures(solution, solution.trajectory)
+    for column, name, figure in zip(st.columns(2), ("weights", "adversary"), figures, strict=True):
+        with column:
+            components.chart(f"steps-{name}", figure, f"The {name} at each gradient step")
+
+
+def _about(view: View, selection: Selection) -> None:
+    study = selection.study
+    source = "the models' outputs" if study.graph_source == "outputs" else "the rows' features"
+    facts = {
+        "Pool.": f"{len(study.models)} models. {study.pool.description}",
+        "Classes.": ", ".join(study.classes[:20]) + ("…" if len(study.classes) > 20 else ""),
+        "Rows.": ", ".join(
+            f"{len(split):,} {name}"
+            for name, split in {"fitting": study.fit, **study.splits}.items()
+        ),
+        "Graph.": f"Built from {source}. {selection.graph_map.noise_sentence()}",
+        "Data.": study.provenance.get("credit"),
+        "Made by.": study.provenance.get("command"),
+    }
+    for lead, text in facts.items():
+        if text:
+            paragraph(str(text), "fact", lead)

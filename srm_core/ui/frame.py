@@ -1,0 +1,60 @@
+"""What surrounds every page: navigation, the style sheet, the URL and error messages."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import streamlit as st
+from streamlit.navigation.page import Page
+from threadpoolctl import threadpool_limits
+
+from srm_core.errors import InputError
+from srm_core.ui.components import FRONTEND, serve_scripts
+from srm_core.ui.sliders import take_request
+from srm_core.ui.text import plain
+from srm_core.ui.view import View
+
+
+def navigation(pages: Path) -> Page:
+    st.session_state["is_routed"] = True
+    explore = pages / "explore.py"
+    return st.navigation(
+        [
+            st.Page(explore, title="Explore", url_path="home", default=True),
+            st.Page(pages / "compare.py", title="Compare"),
+            # The default page has no path of its own, and people will guess this one.
+            st.Page(explore, title="Explore", url_path="explore", visibility="hidden"),
+        ],
+        position="top",
+    )
+
+
+@contextmanager
+def open_page(script: str, title: str) -> Iterator[View]:
+    """Set a page up, and show bad input inside it as a message."""
+    if not st.session_state.get("is_routed"):
+        # A new server runs a linked file in pages/ without app.py, until navigation is declared.
+        navigation(Path(script).parent)
+        st.rerun()
+    st.set_page_config(f"{title} · SRM Lab", str(FRONTEND / "icon.svg"), layout="wide")
+    st.html(FRONTEND / "page.css")
+    st.logo(FRONTEND / "icon.svg", size="large")
+    serve_scripts()
+    _use_one_thread()
+
+    view = View.of_session()
+    # A slider's request may carry an older URL than the one that was last written.
+    if take_request(view) is None and not st.session_state.pop("was_released", False):
+        view.read_url(title)
+    try:
+        yield view
+    except InputError as error:
+        st.error(plain(str(error)))
+    view.write_url(title)
+
+
+@cache
+def _use_one_thread() -> None:
+    # The matrices are small: more threads only spin, and take cores from other visitors.
+    threadpool_limits(1)

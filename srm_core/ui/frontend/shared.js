@@ -1,0 +1,64 @@
+// What the components have in common.
+
+const scripts = new Map();
+
+/** Load a script from a folder that components.py serves, once per page. */
+export function loadScript(folder, file) {
+  const address = new URL(`../srm_core.ui.components.${folder}/${file}`, import.meta.url).href;
+  if (!scripts.has(address)) {
+    const loaded = new Promise((resolve, reject) => {
+      const script = element("script", { src: address });
+      script.onload = resolve;
+      script.onerror = () => {
+        scripts.delete(address);
+        reject(new Error(`Could not load ${address}`));
+      };
+      document.head.append(script);
+    });
+    scripts.set(address, loaded);
+  }
+  return scripts.get(address);
+}
+
+/** Make an element. Strings become text nodes, so no name is ever read as HTML. */
+export function element(tag, attributes = {}, ...children) {
+  const made = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children);
+  return made;
+}
+
+const mounted = new WeakMap();
+
+/** Streamlit calls a component again for each new `data`. Keep one view, and update it. */
+export function keptView(parent, make) {
+  if (!mounted.get(parent)?.root.isConnected) {
+    const view = make();
+    parent.replaceChildren(view.root);
+    mounted.set(parent, view);
+  }
+  return mounted.get(parent);
+}
+
+/** Call `redraw` when the element's width or the theme changes, and `remove` once it is gone. */
+export function watchLook(root, redraw, remove) {
+  let width = null;
+  const observer = new ResizeObserver(() => {
+    if (!root.isConnected) {
+      observer.disconnect();
+      remove();
+    } else if (root.clientWidth && root.clientWidth !== width) {
+      if (width !== null) redraw();
+      width = root.clientWidth;
+    }
+  });
+  observer.observe(root);
+  // page.css gives the text colour a transition, only so that a change of theme ends in an event.
+  root.addEventListener("transitionend", (event) => event.target === root && redraw());
+}
+
+export function theme(root) {
+  const style = getComputedStyle(root);
+  const read = (name) => style.getPropertyValue(name).trim();
+  return { ink: read("--st-text-color"), paper: read("--st-background-color"), font: style.fontFamily };
+}

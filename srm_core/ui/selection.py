@@ -1,0 +1,44 @@
+"""What the visitor has chosen: a study, a split and the solver's settings."""
+
+from dataclasses import dataclass, replace
+
+from srm_core.charts.network import GraphMap
+from srm_core.evaluation.snapshot import Snapshot
+from srm_core.solver import Settings
+from srm_core.solver.settings import DEFAULT_LAM
+from srm_core.study import Study
+from srm_core.ui import caches
+from srm_core.ui.view import View
+
+
+@dataclass(frozen=True)
+class Selection:
+    name: str
+    study: Study
+    split: str
+    settings: Settings
+
+    @property
+    def title(self) -> str:
+        return self.study.title or self.name
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return caches.take_snapshot(self.study, self.settings, self.split)
+
+    @property
+    def graph_map(self) -> GraphMap:
+        return caches.graph_map(self.study.grouping(self.settings.grouping), self.settings.distance)
+
+    def with_sliders(self, view: View) -> "Selection":
+        """Return this selection with the view's λ or τ, and its share of edges."""
+        lam, tau, edges = view.number("lam"), view.number("tau"), view.number("edges", most=1)
+        if lam is not None or self.settings.solver == "gda":
+            view.set("tau")
+            tau = None
+        if lam is None and tau is None:
+            lam = DEFAULT_LAM
+        keep_edges = 1.0 if edges is None else edges
+        return replace(
+            self, settings=replace(self.settings, lam=lam, tau=tau, keep_edges=keep_edges)
+        )

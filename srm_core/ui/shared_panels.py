@@ -1,0 +1,44 @@
+"""Panels that more than one page shows."""
+
+import streamlit as st
+
+from srm_core.charts.network import distribution_network
+from srm_core.evaluation.metrics import METRICS, Metric
+from srm_core.ui import caches, components
+from srm_core.ui.selection import Selection
+from srm_core.ui.text import paragraph
+from srm_core.ui.view import View
+
+
+def heading(question: str, selection: Selection) -> None:
+    study = selection.study
+    st.title(question, anchor=False)
+    pool = f"{len(study.models)} {study.pool.description or 'models.'}"
+    graph = " The graph is built from their outputs." if study.graph_source == "outputs" else ""
+    paragraph(f"{study.description} {pool}{graph}", "note", f"{selection.title}.")
+
+
+def metric_control(view: View) -> Metric:
+    key = view.pick(
+        st.segmented_control,
+        "metric",
+        "Score",
+        {key: metric.title for key, metric in METRICS.items()},
+        required=True,
+        wrap=True,
+        help="Accuracy over all rows, accuracy in the worst group of rows, or log loss, which "
+        "also rewards honest probabilities.",
+    )
+    return METRICS[key]
+
+
+def adversary_graph(key: str, selection: Selection, height: int) -> None:
+    solution, settings = selection.snapshot.solution, selection.settings
+    risk_range = caches.travel(selection.study, settings).risk_range
+    network = distribution_network(selection.graph_map, solution, settings.keep_edges, risk_range)
+    heaviest = solution.mixture.argmax()
+    description = (
+        "The graph of environments. The adversary puts most weight, "
+        f"{solution.mixture[heaviest]:.0%}, on {solution.environments[heaviest]}."
+    )
+    components.graph(key, network, risk_range, height, description)

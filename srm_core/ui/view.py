@@ -1,0 +1,95 @@
+"""The state of every control, as the text that the URL holds."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import streamlit as st
+
+
+@dataclass
+class View:
+    """Holds what differs from the defaults. Reading a bad value drops it."""
+
+    values: dict[str, list[str]] = field(default_factory=dict)
+    _page: str | None = None
+    _url: dict[str, list[str]] | None = None
+
+    @classmethod
+    def of_session(cls) -> "View":
+        view: View = st.session_state.setdefault("view", cls())
+        return view
+
+    def read_url(self, page: str) -> None:
+        """Follow a new link or the Back button. A change of page keeps the settings."""
+        url = _current_url()
+        if url != self._url and (url or page == self._page):
+            self.values = dict(url)
+        self._page, self._url = page, url
+
+    def write_url(self, page: str) -> None:
+        # Each write is an entry in the browser's history, so write only real changes.
+        if self.values != _current_url():
+            st.query_params.from_dict(self.values)
+        self._page, self._url = page, dict(self.values)
+
+    def set(self, name: str, *texts: str) -> None:
+        """Set a field, or return it to its default if no text is given."""
+        if texts:
+            self.values[name] = list(texts)
+        else:
+            self.values.pop(name, None)
+
+    def choice(self, name: str, options: Sequence[str]) -> str:
+        """Return one of the options. The first is the default."""
+        text = self.values.get(name, [options[0]])[-1]
+        if text in options[1:]:
+            return text
+        self.set(name)
+        return options[0]
+
+    def numbers(self, name: str, most: float = math.inf) -> list[float]:
+        """Return a field's numbers if all lie from 0 to `most`, and otherwise none."""
+        try:
+            numbers = [float(text) for text in self.values.get(name, [])]
+        except ValueError:
+            numbers = [math.nan]
+        if all(0 <= number <= most for number in numbers):
+            return numbers
+        self.set(name)
+        return []
+
+    def number(self, name: str, most: float = math.inf) -> float | None:
+        return next(reversed(self.numbers(name, most)), None)
+
+    def bind(
+        self, name: str, value: Any, as_texts: Callable[[Any], Sequence[str]]
+    ) -> dict[str, Any]:
+        """Return the arguments that make a widget show `value` and report changes here."""
+        key = f"control-{name}"
+        st.session_state[key] = value
+        return {"key": key, "on_change": lambda: self.set(name, *as_texts(st.session_state[key]))}
+
+    def pick(
+        self,
+        widget: Callable[..., Any],
+        name: str,
+        label: str,
+        titles: dict[str, str],
+        **options: Any,
+    ) -> str:
+        """Show a widget that chooses one key of `titles`, and return that key."""
+        value = self.choice(name, list(titles))
+        binding = self.bind(name, value, lambda chosen: [] if chosen is None else [chosen])
+        widget(label, list(titles), format_func=titles.__getitem__, **binding, **options)
+        return value
+
+    def expander(self, name: str, label: str) -> Any:
+        """Return an expander whose `open` says whether its content is worth computing."""
+        is_open = self.choice(name, ["closed", "open"]) == "open"
+        return st.expander(label, **self.bind(name, is_open, lambda now: ["open"] if now else []))
+
+
+def _current_url() -> dict[str, list[str]]:
+    return {name: st.query_params.get_all(name) for name in st.query_params}
