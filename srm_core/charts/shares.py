@@ -1,124 +1,65 @@
-"""The live figure: prior against adversary per environment, above the model weights."""
+"""The live bars: prior against adversary per environment, and the model weights.
 
-from typing import Any
+They are plain HTML, because Plotly takes longer to redraw them than all else in an update.
+"""
+
+from collections.abc import Sequence
+from html import escape
 
 import numpy as np
 
 from srm_core.arrays import Vector
-from srm_core.charts import style
-from srm_core.charts.style import Figure, as_text, hover
 from srm_core.solver import Solution
 
-HEADING, BETWEEN, BELOW = 46, 78, 42
 
-
-def shares_height(solution: Solution) -> int:
-    return HEADING + sum(_panel_heights(solution)) + BETWEEN + BELOW
-
-
-def _panel_heights(solution: Solution) -> tuple[int, int]:
-    environments, models = solution.environments, solution.models
-    return len(environments) * style.row_pixels(environments), len(models) * style.row_pixels(
-        models
+def shares_html(solution: Solution, full_graph_prior: Vector) -> str:
+    marks = {"prior": ("prior p", solution.prior)}
+    if not np.allclose(full_graph_prior, solution.prior, rtol=0, atol=1e-9):
+        marks["unpruned"] = ("p with all edges", full_graph_prior)
+    even = np.full(len(solution.models), 1 / len(solution.models))
+    adversary = _bars(
+        "The adversary's mixture",
+        solution.environments,
+        ("adversary", "adversary q", solution.mixture),
+        marks,
+        # The scale follows the longest bar only once that has outgrown the marks.
+        least_span=2.2 * full_graph_prior.max(),
     )
-
-
-def shares_figure(solution: Solution, full_graph_prior: Vector) -> Figure:
-    environments, models = solution.environments, solution.models
-    upper, lower = _panel_heights(solution)
-    plot = upper + BETWEEN + lower
-    left = style.name_margin([*environments, *models])
-    is_pruned = not np.allclose(full_graph_prior, solution.prior, atol=1e-12)
-
-    traces = [
-        _bars(environments, solution.mixture, "adversary q", style.ADVERSARY),
-        _marks(environments, solution.prior, "prior p", "line-ns"),
-        {
-            **_marks(environments, full_graph_prior, "prior on the full graph", "circle-open"),
-            "visible": is_pruned,
-        },
-        {**_bars(models, solution.weights, "weight", style.SRM), "xaxis": "x2", "yaxis": "y2"},
-    ]
-    even, top_of_lower = 1 / len(models), lower / plot
-    key = f"{_swatch('■', style.ADVERSARY)} adversary q   <b>|</b> prior p"
-    if is_pruned:
-        key += "   ○ prior on the full graph"
-    return style.figure(
-        traces,
-        shares_height(solution),
-        {"l": left, "t": HEADING, "b": BELOW},
-        xaxis=_share_axis(
-            "Share of the mixture",
-            max(2.2 * full_graph_prior.max(), solution.mixture.max(), solution.prior.max()),
-        ),
-        yaxis=style.name_axis(environments, domain=[1 - upper / plot, 1]),
-        xaxis2=_share_axis("Weight w", max(3 * even, solution.weights.max()), anchor="y2"),
-        yaxis2=style.name_axis(models, domain=[0, top_of_lower], anchor="x2"),
-        shapes=[
-            {
-                **{"type": "line", "xref": "x2", "yref": "y2 domain"},
-                **{"x0": even, "x1": even, "y0": 0, "y1": 1},
-                "line": {"color": style.UNIFORM, "width": 1.5, "dash": "dot"},
-            }
-        ],
-        annotations=[
-            _heading(f"<b>Where the adversary puts its weight</b><br>{key}", 1, left),
-            _heading("<b>Model weights</b>   (dotted: uniform)", top_of_lower, left),
-        ],
-        bargap=0.35,
+    weights = _bars(
+        "Model weights",
+        solution.models,
+        ("weight", "SRM's w", solution.weights),
+        {"prior": ("uniform", even)},
+        least_span=3 * even[0],
     )
+    return f'<div class="srm-shares">{adversary}{weights}</div>'
 
 
-def _bars(names: list[str], shares: Vector, what: str, colour: str) -> dict[str, Any]:
-    return {
-        "type": "bar",
-        "orientation": "h",
-        "marker": {"color": colour},
-        **_points(names, shares, what),
-    }
-
-
-def _marks(names: list[str], shares: Vector, what: str, symbol: str) -> dict[str, Any]:
-    is_line = symbol == "line-ns"
-    outline = {"color": style.INK, "width": 2 if is_line else 1}
-    return {
-        "type": "scatter",
-        "mode": "markers",
-        "cliponaxis": False,
-        "marker": {
-            "symbol": symbol,
-            "size": 10 if is_line else 7,
-            "color": style.INK,
-            "line": outline,
-        },
-        **_points(names, shares, what),
-    }
-
-
-def _points(names: list[str], shares: Vector, what: str) -> dict[str, Any]:
-    texts = [
-        f"{as_text(name)}<br>{what}: {share:.1%}" for name, share in zip(names, shares, strict=True)
-    ]
-    return {
-        "name": what,
-        "x": shares.round(6).tolist(),
-        "y": list(range(len(names))),
-        **hover(texts),
-    }
-
-
-def _share_axis(title: str, largest: float, **options: Any) -> dict[str, Any]:
-    span = [0, 1.06 * min(float(largest), 1.0)]
-    return style.value_axis(title, range=span, tickformat=".0%", nticks=6, tickangle=0, **options)
-
-
-def _swatch(symbol: str, colour: str) -> str:
-    return f'<span style="color:{colour}">{symbol}</span>'
-
-
-def _heading(text: str, y: float, left: int) -> dict[str, Any]:
-    return {
-        **{"text": text, "showarrow": False, "align": "left", "font": {"size": 13}},
-        **{"xref": "paper", "x": 0, "xanchor": "left", "xshift": -left},
-        **{"yref": "paper", "y": y, "yanchor": "bottom", "yshift": 4},
-    }
+def _bars(
+    title: str,
+    names: Sequence[str],
+    bars: tuple[str, str, Vector],
+    marks: dict[str, tuple[str, Vector]],
+    least_span: float,
+) -> str:
+    """`bars` is a CSS class, a label and the shares; `marks` maps a class to the other two."""
+    kind, label, shares = bars
+    series = {kind: (label, shares), **marks}
+    span = min(1.0, max(least_span, *(values.max() for _, values in series.values())))
+    key = "".join(
+        f'<span><i class="{each}"></i>{text}</span>' for each, (text, _) in series.items()
+    )
+    rows = []
+    for position, name in enumerate(map(escape, names)):
+        tip = ", ".join(f"{text} {values[position]:.1%}" for text, values in series.values())
+        drawn = "".join(
+            f'<i class="{each}" style="--at:{values[position] / span:.2%}"></i>'
+            for each, (_, values) in series.items()
+        )
+        rows.append(
+            f'<li title="{name}: {tip}"><span class="name">{name}</span>'
+            f'<span class="track">{drawn}</span>'
+            f'<span class="share">{shares[position]:.1%}</span></li>'
+        )
+    density = "dense" if len(names) > 15 else "roomy"
+    return f'<h4>{title}</h4><p class="key">{key}</p><ul class="{density}">{"".join(rows)}</ul>'

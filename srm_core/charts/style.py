@@ -28,7 +28,6 @@ MODEL_COLOURS = (
     *("#d55e00", "#a8a23a", "#8d6fd1", "#8b919a", "#b08968"),
 )
 SRM, UNIFORM = METHOD_COLOURS["srm"], METHOD_COLOURS["uniform"]
-ADVERSARY = "#e69f00"
 RISK_COLOURS = ("#fdf0b5", "#fdc470", "#f58b4c", "#d9484b", "#9c1c5c")
 INK = "currentColor"  # the chart component puts the page's text colour here
 GRID = "rgba(128, 128, 128, 0.2)"

@@ -18,8 +18,6 @@ from srm_core.ui.selection import Selection
 from srm_core.ui.text import paragraph
 from srm_core.ui.view import View
 
-GRAPH_HEIGHT = 560
-
 
 @dataclass(frozen=True)
 class Question:
@@ -111,4 +109,4 @@ def two_adversaries(selection: Selection) -> None:
                 f"At most {solution.mixture[heaviest]:.0%}, on “{solution.environments[heaviest]}”."
             )
             paragraph(text, "fact", title)
-            shared_panels.adversary_graph(f"graph-{key}", each, GRAPH_HEIGHT)
+            components.graph(f"graph-{key}", shared_panels.adversary_graph(each))

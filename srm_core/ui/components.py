@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -48,24 +49,35 @@ def sliders(key: str, data: dict[str, Any]) -> None:
     _component("sliders")(key=key, data=data, on_request_change=lambda: None)
 
 
-def chart(key: str, figure: Figure, description: str, echo: str | None = None) -> None:
-    """Draw a Plotly figure. `echo` tells the sliders which request has reached the screen."""
-    data = {"figure": figure, "description": description, "echo": echo}
+def chart(key: str, figure: Figure, description: str) -> None:
+    data = {"figure": figure, "description": description}
     _component("chart")(key=key, data=data, height=figure["layout"]["height"])
 
 
-def graph(
-    key: str, network: Network, risk_range: tuple[float, float], height: int, description: str
-) -> None:
-    data = {
-        "nodes": network.nodes,
-        "edges": network.edges,
-        "risks": [f"{risk:.2f}" for risk in risk_range],
-        "colours": RISK_COLOURS,
-        "description": description,
-        "height": height,
-    }
-    _component("graph")(key=key, data=data)
+@dataclass(frozen=True)
+class GraphView:
+    network: Network
+    risk_range: tuple[float, float]
+    description: str
+
+    def data(self) -> dict[str, Any]:
+        return {
+            "nodes": self.network.nodes,
+            "edges": self.network.edges,
+            "risks": [f"{risk:.2f}" for risk in self.risk_range],
+            "colours": RISK_COLOURS,
+            "description": self.description,
+        }
+
+
+def graph(key: str, view: GraphView) -> None:
+    _component("graph")(key=key, data=view.data())
+
+
+def live_view(key: str, controls: dict[str, Any], graph: GraphView, **html: str) -> None:
+    """Show sliders, a graph and three pieces of HTML. Names in that HTML must be escaped."""
+    data = {"controls": controls, "graph": graph.data(), "html": html}
+    _component("live")(key=key, data=data, on_request_change=lambda: None)
 
 
 def table(sheet: Sheet, description: str) -> None:

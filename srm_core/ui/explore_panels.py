@@ -3,99 +3,54 @@
 import streamlit as st
 
 from srm_core.charts import paths
+from srm_core.charts.cards import cards_html
 from srm_core.charts.differences import shuffles_figure
 from srm_core.charts.risks import risk_figure, risk_grid
-from srm_core.charts.shares import shares_figure, shares_height
-from srm_core.evaluation.held_out import CROSS_FIT, describe_rows
-from srm_core.evaluation.metrics import ACCURACY, WORST_GROUP, Metric
-from srm_core.evaluation.snapshot import Snapshot
-from srm_core.evaluation.verdicts import AGAINST_UNIFORM, evidence, small_groups
+from srm_core.charts.shares import shares_html
+from srm_core.evaluation.held_out import describe_rows
+from srm_core.evaluation.metrics import ACCURACY
+from srm_core.evaluation.verdicts import AGAINST_UNIFORM, evidence
 from srm_core.ui import caches, components, shared_panels, sliders
 from srm_core.ui.selection import Selection
-from srm_core.ui.text import paragraph
+from srm_core.ui.text import paragraph, paragraph_html
 from srm_core.ui.view import View
-
-GRAPH_HEIGHTS = (480, 760)
 
 
 def heading(selection: Selection) -> None:
     shared_panels.heading("How should these models be combined?", selection)
 
 
-def verdict(current: Selection) -> None:
+@st.fragment
+def live_view(view: View, selection: Selection) -> None:
+    """The sliders and all that follows them mid-drag. Only this runs while one is held."""
+    current = sliders.follow_drag(view, selection)
+    snapshot = current.snapshot
+    components.live_view(
+        sliders.KEY,
+        controls=sliders.describe(current, is_live=True),
+        graph=shared_panels.adversary_graph(current),
+        verdict=_verdict_html(current),
+        shares=shares_html(snapshot.solution, snapshot.full_graph_prior),
+        cards=cards_html(snapshot),
+    )
+
+
+def _verdict_html(current: Selection) -> str:
     snapshot = current.snapshot
     difference = snapshot.differences[ACCURACY]
     backing = evidence(ACCURACY, snapshot.srm.accuracy, snapshot.uniform.accuracy, difference)
     rows = describe_rows(current.split, len(snapshot.split))
-    paragraph(f"on {rows}: {backing}.", "verdict", AGAINST_UNIFORM[difference.sign(ACCURACY)])
+    finding = AGAINST_UNIFORM[difference.sign(ACCURACY)]
+    return paragraph_html(f"on {rows}: {backing}.", "verdict", finding)
 
 
-def graph(current: Selection) -> None:
-    least, most = GRAPH_HEIGHTS
-    height = min(max(shares_height(current.snapshot.solution), least), most)
-    shared_panels.adversary_graph("graph", current, height)
-
-
-def shares(current: Selection) -> None:
-    snapshot = current.snapshot
-    figure = shares_figure(snapshot.solution, snapshot.full_graph_prior)
-    description = "The prior and the adversary per environment, and the weight of each model"
-    components.chart("shares", figure, description, sliders.echo())
-
-
-def scores(current: Selection) -> None:
-    snapshot = current.snapshot
-    solution = snapshot.solution
-    with st.container(horizontal=True, key="scores"):
-        _score(snapshot, ACCURACY, "The share of rows that the weighted models get right.")
-        _score(snapshot, WORST_GROUP, "The lowest accuracy over the groups of rows.")
-        st.metric(
-            "Optimality gap",
-            f"{solution.gap:.0e}".replace("e-0", "e-") if solution.gap else "0",
-            border=True,
-            help="A proof of quality: no weights reach an objective lower by more than this.",
-            delta="exact" if solution.converged else "short of the optimum",
-            delta_color="off",
-            delta_arrow="off",
-        )
-        st.metric(
-            "Solve time",
-            f"{snapshot.seconds * 1000:.1f} ms",
-            border=True,
-            help="Measured on the server: the graph, the prior and the weights, from scratch.",
-            delta=f"{len(current.study.fit):,} fitting rows",
-            delta_color="off",
-            delta_arrow="off",
-        )
-    paragraph(" ".join([*solution.notes, _worst_group_note(snapshot)]), "note")
-    advice = "" if current.split == CROSS_FIT else " It holds out training environments instead."
+def peeking_note() -> None:
     paragraph(
         "Tuning the sliders by eye on these scores makes them look better than new data will. "
-        f"For a fair setting, use “Choose λ for me” in the sidebar.{advice}",
+        "“Choose λ for me” in the sidebar tunes on the training environments alone.",
         "note",
         "No peeking.",
     )
-
-
-def _score(snapshot: Snapshot, metric: Metric, meaning: str) -> None:
-    difference = snapshot.differences[metric]
-    colours = {1: "green", 0: "gray", -1: "red"}
-    st.metric(
-        f"{metric.title} (uniform: {metric.level(metric.of(snapshot.uniform))})",
-        metric.level(metric.of(snapshot.srm)),
-        border=True,
-        help=f"{meaning} Below it: SRM minus uniform weights in percentage points, with its paired "
-        "95% bootstrap interval. Grey means that the interval includes 0.",
-        delta=difference.text(metric),
-        delta_color=colours[difference.sign(metric)],  # type: ignore[arg-type]
-        delta_arrow="off",
-    )
-
-
-def _worst_group_note(snapshot: Snapshot) -> str:
-    group = snapshot.srm.worst_group
-    doubt = ", too few to trust" if group in small_groups(snapshot.split) else ""
-    return f"SRM's worst group is “{group}” ({snapshot.srm.group_sizes[group]:,} rows{doubt})."
 
 
 def details(view: View, selection: Selection) -> None:

@@ -32,7 +32,7 @@ def metric_control(view: View) -> Metric:
     return METRICS[key]
 
 
-def adversary_graph(key: str, selection: Selection, height: int) -> None:
+def adversary_graph(selection: Selection) -> components.GraphView:
     solution, settings = selection.snapshot.solution, selection.settings
     risk_range = caches.travel(selection.study, settings).risk_range
     network = distribution_network(selection.graph_map, solution, settings.keep_edges, risk_range)
@@ -41,4 +41,4 @@ def adversary_graph(key: str, selection: Selection, height: int) -> None:
         "The graph of environments. The adversary puts most weight, "
         f"{solution.mixture[heaviest]:.0%}, on {solution.environments[heaviest]}."
     )
-    components.graph(key, network, risk_range, height, description)
+    return components.GraphView(network, risk_range, description)

@@ -23,9 +23,9 @@ CLEARS = {"lam": ["tau"], "tau": ["lam"], "edges": []}
 def take_request(view: View) -> dict[str, Any] | None:
     """Apply the sliders' newest request to the view, and return it, unless that was done."""
     request = (st.session_state.get(KEY) or {}).get("request")
-    if not isinstance(request, dict) or request.get("id") == echo():
+    if not isinstance(request, dict) or request.get("id") == st.session_state.get("echo"):
         return None
-    st.session_state["echo"] = request.get("id")
+    st.session_state["echo"] = request.get("id")  # tells the sliders that it was drawn
     for name, text in request.get("values", []):
         if name in CLEARS:
             view.set(name, str(text))
@@ -34,31 +34,24 @@ def take_request(view: View) -> dict[str, Any] | None:
     return request
 
 
-def echo() -> str | None:
-    """Return the id of the request that the page now shows."""
-    return st.session_state.get("echo")
-
-
-def live_sliders(view: View, selection: Selection) -> Selection:
-    """Show sliders that report mid-drag, and return what they say. Call this in a fragment."""
+def follow_drag(view: View, selection: Selection) -> Selection:
+    """Return the selection as the sliders now have it. Call this in a fragment."""
     request = take_request(view)
     if request and request.get("released"):
         # The URL and the panels outside the fragment catch up once, on release.
         st.session_state["was_released"] = True
         st.rerun()
-    current = selection.with_sliders(view)
-    _show(current, is_live=True)
-    return current
+    return selection.with_sliders(view)
 
 
 def still_sliders(selection: Selection) -> None:
     """Show sliders that report on release, for a page that takes longer to compute."""
-    _show(selection, is_live=False)
+    components.sliders(KEY, describe(selection, is_live=False))
 
 
-def _show(selection: Selection, is_live: bool) -> None:
+def describe(selection: Selection, is_live: bool) -> dict[str, Any]:
     sliders = [_lam_slider(selection), _tau_slider(selection), _edges_slider(selection)]
-    components.sliders(KEY, {"sliders": sliders, "echo": echo(), "live": is_live})
+    return {"sliders": sliders, "echo": st.session_state.get("echo"), "live": is_live}
 
 
 def _lam_slider(selection: Selection) -> dict[str, Any]:

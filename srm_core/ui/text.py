@@ -22,5 +22,9 @@ def plain(sentence: str) -> str:
 
 def paragraph(text: str, kind: str, lead: str = "") -> None:
     """Show text exactly as it is, after a bold lead. `kind` is a class in page.css."""
+    st.html(paragraph_html(text, kind, lead))
+
+
+def paragraph_html(text: str, kind: str, lead: str = "") -> str:
     opening = f"<strong>{html.escape(lead)}</strong> " if lead else ""
-    st.html(f'<p class="srm-{kind}">{opening}{html.escape(text)}</p>')
+    return f'<p class="srm-{kind}">{opening}{html.escape(text)}</p>'

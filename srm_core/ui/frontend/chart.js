@@ -13,14 +13,13 @@ class Chart {
     watchLook(this.root, () => this.draw(), () => Plotly.purge(this.root));
   }
 
-  async update({ figure, description, echo }) {
+  async update({ figure, description }) {
     const source = JSON.stringify(figure);
     if (source !== this.source) {
       this.source = source;
       this.root.setAttribute("aria-label", description);
       await this.draw();
     }
-    if (echo) dispatchEvent(new CustomEvent("srm:drawn", { detail: echo }));
   }
 
   draw() {

@@ -13,12 +13,14 @@ const OPTIONS = {
   edges: { smooth: false, chosen: false, color: { color: GREY, inherit: false } },
 };
 
+export const loadVis = () => loadScript("vis", "vis-network.min.js");
+
 export default async function ({ parentElement, data }) {
-  await loadScript("vis", "vis-network.min.js");
+  await loadVis();
   if (parentElement.isConnected) keptView(parentElement, () => new Graph()).update(data);
 }
 
-class Graph {
+export class Graph {
   constructor() {
     this.canvas = element("div", { class: "canvas", role: "img" });
     this.legend = element("div", { class: "legend" });
@@ -32,9 +34,8 @@ class Graph {
   update(data) {
     this.data = data;
     this.canvas.setAttribute("aria-label", data.description);
-    this.root.style.setProperty("--height", `${data.height}px`);
     const spots = data.nodes.map(({ x, y, label }) => [x, y, label]);
-    const scene = JSON.stringify([data.risks, data.height, spots]);
+    const scene = JSON.stringify([data.risks, spots]);
     this.draw(scene !== this.scene);
     this.scene = scene;
   }

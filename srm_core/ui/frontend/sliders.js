@@ -9,7 +9,7 @@ export default function ({ parentElement, data, setStateValue }) {
   keptView(parentElement, () => new Sliders(data.sliders)).update(data, setStateValue);
 }
 
-class Sliders {
+export class Sliders {
   constructor(specs) {
     this.controls = specs.map((spec) => this.makeControl(spec));
     this.root = element("div", { class: "srm-sliders" }, ...this.controls.map(({ box }) => box));
@@ -17,9 +17,6 @@ class Sliders {
     this.hasNews = false;
     this.isReleased = true;
     this.inFlight = null;
-    const onDrawn = ({ detail }) =>
-      this.root.isConnected ? this.acknowledge(detail) : removeEventListener("srm:drawn", onDrawn);
-    addEventListener("srm:drawn", onDrawn);
   }
 
   makeControl({ name, label, help, ends }) {
@@ -49,7 +46,7 @@ class Sliders {
   update(data, setStateValue) {
     this.data = data;
     this.setStateValue = setStateValue;
-    if (!data.live) this.acknowledge(data.echo);
+    this.acknowledge(data.echo);
     this.show();
   }
 
@@ -105,7 +102,6 @@ class Sliders {
       this.send();
     } else if (this.isReleased) {
       this.moved.clear();
-      if (this.data.echo === id) this.show();
     }
   }
 }

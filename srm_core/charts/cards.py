@@ -1,0 +1,55 @@
+"""The live score cards, as plain HTML."""
+
+from html import escape
+
+from srm_core.evaluation.metrics import ACCURACY, WORST_GROUP, Metric
+from srm_core.evaluation.snapshot import Snapshot
+from srm_core.evaluation.verdicts import small_groups
+
+FINDINGS = {1: "better", 0: "unclear", -1: "worse"}
+
+
+def cards_html(snapshot: Snapshot) -> str:
+    solution, group = snapshot.solution, snapshot.srm.worst_group
+    doubt = ", too few to trust" if group in small_groups(snapshot.split) else ""
+    gap = f"{solution.gap:.0e}".replace("e-0", "e-") if solution.gap else "0"
+    cards = [
+        _score(snapshot, ACCURACY, f"All {len(snapshot.split):,} rows"),
+        _score(snapshot, WORST_GROUP, f"{group} ({snapshot.srm.group_sizes[group]:,} rows{doubt})"),
+        _card(
+            "Optimality gap",
+            gap,
+            "",
+            "Exact." if solution.converged else "Short of the optimum.",
+            "No weights do better by more than this.",
+        ),
+        _card(
+            "Solve time",
+            f"{snapshot.seconds * 1000:.1f} ms",
+            "",
+            "From scratch:",
+            "graph, prior and weights.",
+        ),
+    ]
+    notes = "".join(f'<p class="srm-note">{escape(note)}</p>' for note in solution.notes)
+    return f'<div class="srm-cards">{"".join(cards)}</div>{notes}'
+
+
+def _score(snapshot: Snapshot, metric: Metric, rows: str) -> str:
+    difference = snapshot.differences[metric]
+    return _card(
+        metric.title,
+        metric.level(metric.of(snapshot.srm)),
+        f"uniform {metric.level(metric.of(snapshot.uniform))}",
+        f"{metric.change(difference.estimate)} points (95%: {difference.span(metric)})",
+        rows,
+        FINDINGS[difference.sign(metric)],
+    )
+
+
+def _card(title: str, value: str, beside: str, line: str, detail: str, tone: str = "") -> str:
+    return (
+        f'<div class="card"><span class="title">{title}</span>'
+        f'<span class="value"><b>{value}</b> {beside}</span>'
+        f'<span class="line {tone}">{line}</span><span class="detail">{escape(detail)}</span></div>'
+    )
