@@ -6,7 +6,7 @@ import numpy as np
 from pyvis.network import Network
 
 from srm_core.arrays import Matrix
-from srm_core.charts.style import risk_colour, wrapped
+from srm_core.charts.style import risk_colours, wrapped
 from srm_core.graph import METRICS, Distances, prune
 from srm_core.graph.layout import place_nodes
 from srm_core.solver import Solution
@@ -50,6 +50,7 @@ def distribution_network(
     # Directed only because pyvis otherwise scans all edges for a twin on each one added.
     network = Network(directed=True)
     sizes = graph_map.grouping.fitting_sizes
+    colours = risk_colours(solution.risks, *risk_range)
     for position, name in enumerate(solution.environments):
         mixture, risk = solution.mixture[position], solution.risks[position]
         _add_node(
@@ -58,7 +59,7 @@ def distribution_network(
             position,
             name,
             size=round(float(np.sqrt(LEAST_RADIUS**2 + mixture * MOST_RADIUS**2)), 2),
-            color=risk_colour(risk, *risk_range),
+            color=colours[position],
             title=f"{name}\nAdversary q: {mixture:.1%}\nPrior p: {solution.prior[position]:.1%}\n"
             f"Risk: {risk:.3f} nats\nFitting rows: {sizes[position]:,}",
         )
@@ -80,10 +81,12 @@ def _add_edges(network: Network, graph_map: GraphMap, keep_edges: float) -> None
     similarities = graph.similarities()
     pairs = np.argwhere(np.triu(graph.edges)).tolist()
     # The more edges there are, the fainter each must be for the nodes to stay legible.
-    faintness = min(1.0, (30 / max(len(pairs), 1)) ** 0.6)
+    # In steps, so that pruning one edge does not restyle all the others.
+    faintness = min(1.0, round((30 / max(len(pairs), 1)) ** 0.6, 1) or 0.1)
+    # Half of all similarities exceed 0.6 by construction; the power spreads them out.
+    strengths = ((similarities / (similarities.max() or 1.0)) ** 4).tolist()
     for first, second in pairs:
-        # Half of all similarities exceed 0.6 by construction; the power spreads them out.
-        strength = float(similarities[first, second] / similarities.max()) ** 4
+        strength = strengths[first][second]
         network.add_edge(
             first,
             second,

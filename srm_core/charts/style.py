@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from srm_core.arrays import Vector
+
 Figure = dict[str, Any]
 
 # Okabe and Ito's and Paul Tol's colours, which colour-blind readers can tell apart, adjusted to
@@ -52,11 +54,11 @@ def number(value: float) -> str:
     return "∞" if math.isinf(value) else f"{float(f'{value:.3g}'):g}"
 
 
-def risk_colour(risk: float, lowest: float, highest: float) -> str:
-    position = (risk - lowest) / (highest - lowest) if highest > lowest else 0.5
-    stops = np.linspace(0, 1, len(RISK_COLOURS))
+def risk_colours(risks: Vector, lowest: float, highest: float) -> list[str]:
+    stops = np.linspace(lowest, max(highest, lowest + 1e-9), len(RISK_COLOURS))
     channels = zip(*(bytes.fromhex(colour[1:]) for colour in RISK_COLOURS), strict=True)
-    return "#" + bytes(round(np.interp(position, stops, each)) for each in channels).hex()
+    mixed = np.column_stack([np.interp(risks, stops, each) for each in channels])
+    return ["#" + colour.tobytes().hex() for colour in mixed.round().astype(np.uint8)]
 
 
 def value_axis(title: str, **options: Any) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from srm_core.arrays import Indices, Vector
 from srm_core.evaluation.metrics import ACCURACY, LOG_LOSS, WORST_GROUP, Metric
 from srm_core.study.scores import Outcomes
 
-RESAMPLES = 2000
+RESAMPLES = 1000
 TAILS = (0.025, 0.975)
 SMALL_GROUP = 100  # with fewer rows, an accuracy can be off by more than 10 points
 BATCH_DRAWS = 1_000_000

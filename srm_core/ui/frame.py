@@ -15,6 +15,8 @@ from srm_core.ui.sliders import take_request
 from srm_core.ui.text import plain
 from srm_core.ui.view import View
 
+PAGES = {"explore": "Explore", "compare": "Compare"}
+
 
 def navigation(pages: Path) -> Page:
     st.session_state["is_routed"] = True
@@ -26,7 +28,7 @@ def navigation(pages: Path) -> Page:
             # The default page has no path of its own, and people will guess this one.
             st.Page(explore, title="Explore", url_path="explore", visibility="hidden"),
         ],
-        position="top",
+        position="hidden",
     )
 
 
@@ -39,7 +41,7 @@ def open_page(script: str, title: str) -> Iterator[View]:
         st.rerun()
     st.set_page_config(f"{title} · SRM Lab", str(FRONTEND / "icon.svg"), layout="wide")
     st.html(FRONTEND / "page.css")
-    st.logo(FRONTEND / "icon.svg", size="large")
+    _page_links(Path(script))
     serve_scripts()
     _use_one_thread()
 
@@ -52,6 +54,13 @@ def open_page(script: str, title: str) -> Iterator[View]:
     except InputError as error:
         st.error(plain(str(error)))
     view.write_url(title)
+
+
+def _page_links(current: Path) -> None:
+    # Streamlit's own menu is measured again on every update, which slows a drag by a sixth.
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="pages"):
+        for name, title in PAGES.items():
+            st.page_link(current.with_name(f"{name}.py"), label=title)
 
 
 @cache

@@ -51,8 +51,13 @@ export class Graph {
       borderWidth: node.ghost ? 2 : 1,
       shapeProperties: { borderDashes: node.ghost ? [4, 3] : false },
     }));
+    // vis-network would draw twice for each change to a data set. Once for all of them is enough.
+    const { emitter } = this.network.body;
+    emitter.emit("_blockRedraw");
     synchronise(this.nodes, this.sent.nodes, nodes);
     synchronise(this.edges, this.sent.edges, this.data.edges);
+    emitter.emit("_allowRedraw");
+    emitter.emit("_requestRedraw");
     if (isNewScene) this.network.moveTo({ position: { x: 0, y: 0 }, scale: 1 });
   }
 
