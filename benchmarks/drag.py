@@ -18,8 +18,8 @@ from tests.synthetic import synthetic_study
 
 PRESSES, ROUNDS = 15, 4
 DRAG_SECONDS = 3
-# The page draws its graph and its bars in one step, so the bars stand for both.
-APP_OUTPUT, TRIVIAL_OUTPUT = ".srm-shares", '[data-testid="stText"]'
+# Each update rewrites the graph's description, in the same step as it draws the graph and bars.
+APP_OUTPUT, TRIVIAL_OUTPUT = ".srm-graph .canvas", '[data-testid="stText"]'
 # A message posted from a frame callback arrives after that frame has been painted.
 WATCH = """(output) => {
     let pressed = null;
@@ -31,9 +31,10 @@ WATCH = """(output) => {
         if (pressed !== null) latencies.push(performance.now() - pressed);
         pressed = null;
     };
-    new MutationObserver(() => requestAnimationFrame(() => channel.port2.postMessage(null))).observe(
+    const afterPaint = () => requestAnimationFrame(() => channel.port2.postMessage(null));
+    new MutationObserver(afterPaint).observe(
         document.querySelector(output),
-        { subtree: true, childList: true, attributes: true, characterData: true },
+        { subtree: true, childList: true, attributeFilter: ["aria-label"], characterData: true },
     );
 }"""
 

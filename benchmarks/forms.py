@@ -1,9 +1,12 @@
 """Every divergence in both forms, the λ path and the Compare table, against cvxpy."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import numpy as np
+from cvxpy import SolverError
 
 from benchmarks.measure import HEADLINE, Check, side_by_side, speed_up
 from srm_core import Study, solve
@@ -14,6 +17,15 @@ from tests.oracles import cvxpy_solve
 from tests.synthetic import synthetic_arrays
 
 HELD_OUT = 5  # environments of test rows, beside the 15 that are fitted on
+
+
+def working(attempt: Callable[..., Any]) -> tuple[Callable[[], Any], float]:
+    """Return the call, and its value, at the longest step with which Clarabel does not stall."""
+    for step in (0.99, 0.9, 0.8, 0.7, 0.5):
+        with suppress(SolverError):
+            call = partial(attempt, max_step_fraction=step)
+            return call, call()[0]
+    raise SolverError("Clarabel failed at every step length.")
 
 
 def run() -> Iterator[Check]:
@@ -36,8 +48,10 @@ def run() -> Iterator[Check]:
     for options in [*forms, {"lam": 0.0}]:
         name = ", ".join(f"{key}={value}" for key, value in options.items())
         solution = solve(study, **options)
-        peer = partial(cvxpy_solve, fitted, solution.prior, laplacian=laplacian, **options)
-        apart = f"{abs(peer()[0] - solution.value):.0e} from cvxpy's value"
+        peer, value = working(
+            partial(cvxpy_solve, fitted, solution.prior, laplacian=laplacian, **options)
+        )
+        apart = f"{abs(value - solution.value):.0e} from cvxpy's value"
         yield Check(f"{name}: gap", solution.gap, at_most=1e-6, detail=apart)
         times = side_by_side(partial(solve, study, **options), peer, 3, repeats=5)
         yield speed_up(f"{name}: times faster", times, 20)

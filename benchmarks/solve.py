@@ -1,7 +1,7 @@
 """A cold solve at λ = 1: 10,000 synthetic rows, 10 models, 15 environments.
 
-Ours is the whole public call: it sorts the rows, builds the prior and starts from uniform weights.
-cvxpy and SLSQP are handed the prior, and SLSQP the sorted rows as well.
+Ours is the whole public call: it builds the graph and the prior, and starts from uniform weights.
+cvxpy and SLSQP are handed the prior. SLSQP uses the same sorted rows and objective as we do.
 """
 
 from collections.abc import Callable, Iterator

@@ -26,3 +26,35 @@ def synthetic_arrays(seed=0, rows=300, models=4, environments=5, classes=3, feat
 
 def synthetic_study(seed=0, holdout=None, **sizes):
     return Study.from_arrays(**synthetic_arrays(seed, **sizes), holdout=holdout)
+
+
+AWKWARD_NAMES = ["<b>bold</b>", "$x$ *y*", "=1+1", 'a "b" & `c`', "[l](x) :red[href]"]
+
+
+def awkward_study():
+    """A study whose every name is markup in some language."""
+    arrays = synthetic_arrays()
+    arrays["environments"] = np.array(AWKWARD_NAMES)[arrays["environments"]]
+    return Study.from_arrays(
+        **arrays,
+        holdout=[AWKWARD_NAMES[2]],
+        model_names=AWKWARD_NAMES[:4],
+        tags={"dataset": "<i>set</i>", "held_out": AWKWARD_NAMES[2], "trial": 1},
+    )
+
+
+def degenerate_arrays():
+    arrays = synthetic_arrays(rows=40, environments=4)
+    probabilities, places = arrays["probabilities"], arrays["environments"]
+    changes = {
+        "one model": {"probabilities": probabilities[:1]},
+        "duplicates": {"probabilities": probabilities[[0, 0, 0]]},
+        "0/1 probabilities": {"probabilities": np.eye(3)[probabilities.argmax(axis=2)]},
+        "one environment": {"environments": places * 0},
+        "an environment of one row": {"environments": np.append(places[1:], 9)},
+        "an environment of one class": {"labels": np.where(places == 0, 1, arrays["labels"])},
+        "constant features": {"features": np.full((40, 3), 0.1)},
+        "a far outlier": {"features": arrays["features"] + 1e4 * (places == 0)[:, None]},
+        "no features": {"features": None},
+    }
+    return {kind: {**arrays, **change} for kind, change in changes.items()}

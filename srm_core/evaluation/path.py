@@ -6,9 +6,10 @@ import numpy as np
 
 from srm_core.arrays import Vector
 from srm_core.solver import Problem, Solution
-from srm_core.solver.exact import loosest_saddle, solve_budgeted
+from srm_core.solver.exact import loosest_saddle, solve_budgeted, solve_penalised
 
 PATH_POINTS = 50
+PILOT = np.linspace(0, 1, 33)
 
 
 @dataclass(frozen=True)
@@ -16,32 +17,36 @@ class Travel:
     """How far the adversary can move, and at which values of λ it does so."""
 
     loosest_mixture: Vector  # Group DRO's
-    leaving_lam: float  # the mixture has come 2% of the way from there to the prior
-    halfway_lam: float
-    risk_range: tuple[float, float]  # over both ends
+    halfway_lam: float  # where the mixture is halfway between that and the prior
+    progress: Vector  # from 0 to 1: the share of its way that it has covered at each pilot λ
+    risk_range: tuple[float, float]
 
     @classmethod
     def of(cls, problem: Problem) -> "Travel":
         game = problem.game
         loosest = loosest_saddle(game)
-        risks = np.concatenate([loosest.point.risks, solve_budgeted(game, 0.0).point.risks])
         widest = game.divergence(loosest.mixture)
-        leaving, halfway = 0.0, 0.0
-        if widest > 1e-12:
-            # Near the prior every divergence is a squared distance, hence the squares.
-            leaving, halfway = (solve_budgeted(game, widest * way**2).lam for way in (0.98, 0.5))
-        if not halfway > leaving + 1e-8:  # the adversary has nothing to gain, so any scale does
-            leaving, halfway = 0.0, 1.0
-        return cls(loosest.mixture, leaving, halfway, (float(risks.min()), float(risks.max())))
+        # Near the prior every divergence is a squared distance, hence a quarter.
+        halfway = solve_budgeted(game, widest / 4).lam if widest > 1e-12 else 0.0
+        if halfway < 1e-8:  # the adversary has nothing to gain, so any scale does
+            halfway = 1.0
+        pilot = [loosest, *(solve_penalised(game, lam) for lam in _lams(halfway, PILOT[1:]))]
+        moves = np.linalg.norm(np.diff([each.mixture for each in pilot], axis=0), axis=1)
+        # A little progress everywhere keeps a stretch where nothing moves within reach.
+        covered = np.concatenate([[0], np.cumsum(moves + 0.1 * moves.mean() + 1e-6)])
+        risks = np.array([each.point.risks for each in pilot])
+        return cls(
+            loosest.mixture,
+            halfway,
+            covered / covered[-1],
+            (float(risks.min()), float(risks.max())),
+        )
 
     def lam_stops(self, count: int) -> list[float]:
-        """Return λ from 0 to ∞, spaced so that the mixture moves about equally at each stop.
-
-        The mixture rests until `leaving_lam`, and later nears the prior as 1/λ.
-        """
-        shares = np.linspace(0, 1, count)[1:-1]
-        lams = self.leaving_lam + (self.halfway_lam - self.leaving_lam) * shares / (1 - shares)
-        return _rounded([0.0, *lams, np.inf])
+        """Return λ from 0 to ∞, spaced so that the mixture moves about equally at each stop."""
+        return _rounded(
+            _lams(self.halfway_lam, np.interp(np.linspace(0, 1, count), self.progress, PILOT))
+        )
 
     def widest_tau(self, problem: Problem) -> float:
         """Return Group DRO's own divergence, beyond which τ changes nothing."""
@@ -51,6 +56,11 @@ class Travel:
 def tau_stops(widest: float, count: int) -> list[float]:
     """Return τ from 0 towards `widest` in equal steps of √τ. The last, ∞, stands for `widest`."""
     return _rounded([*(widest * np.linspace(0, 1, count)[:-1] ** 2), np.inf])
+
+
+def _lams(halfway: float, shares: Vector) -> list[float]:
+    """Map 0 to 1 onto 0 to ∞. The mixture nears the prior as 1/λ, so this end is even."""
+    return [halfway * share / (1 - share) if share < 1 else np.inf for share in shares.tolist()]
 
 
 def _rounded(values: list[float]) -> list[float]:

@@ -55,7 +55,9 @@ def _random_walk(points: Matrix) -> sparse.csr_array:
     """Return the column-stochastic walk on the symmetric neighbour graph, loops included."""
     from sklearn.neighbors import kneighbors_graph  # slow to import, as above
 
-    nearest = kneighbors_graph(points, min(NEIGHBOURS + 1, len(points)), include_self=True)
+    # Among very few points, fewer: on a complete graph one step would erase every difference.
+    reach = min(NEIGHBOURS, len(points) // 3) + 1
+    nearest = kneighbors_graph(points, reach, include_self=True)
     linked = sparse.csr_array(nearest.maximum(nearest.T))
     return sparse.csr_array(linked @ sparse.diags_array(1 / linked.sum(axis=0)))
 

@@ -25,7 +25,7 @@ def solve_penalised(game: Game, lam: float, start: Local | None = None) -> Saddl
     if lam >= LEAST_SMOOTH_LAM:
         with suppress(np.linalg.LinAlgError):  # degenerate curvature: the other method copes
             found.append(newton(game, lam, start or game.risk.at(uniform(game.risk.model_count))))
-    if not found or found[0].gap > 10 * TOLERANCE:
+    if not found or found[0].gap > 3 * TOLERANCE:
         found.append(interior_point(game, lam))
     return min(found, key=lambda saddle: saddle.gap)
 
@@ -47,7 +47,7 @@ def solve_budgeted(game: Game, tau: float) -> Saddle:
 
     search = _MultiplierSearch(game, tau)
     low, high = 0.0, 1.0
-    while (overshoot := search.overshoot(high)) < 0 and high < 1 / TOLERANCE:
+    while (overshoot := search.overshoot(high)) < 0 and high < 10 / TOLERANCE:
         low, high = high, high * min(100.0, 2 / max(1 + overshoot, 0.01))
     if overshoot > 0:
         brentq(search.overshoot, low, high, xtol=1 / MOST_LAM, rtol=1e-12, disp=False)
@@ -70,13 +70,13 @@ class _MultiplierSearch:
             spent = self._game.divergence(saddle.mixture)
             self._tried.append(self._within_budget(saddle, spent))
             overshoot = float(np.sqrt(spent) / np.sqrt(self._tau) - 1)
-            is_done = abs(overshoot) <= 1e-7 and self._tried[-1].gap <= 10 * TOLERANCE
+            is_done = abs(overshoot) <= 1e-7 and self._tried[-1].gap <= 3 * TOLERANCE
             self._overshoots[inverse_lam] = 0.0 if is_done else overshoot
         return self._overshoots[inverse_lam]
 
     def best(self) -> Saddle:
         last = self._tried[-1]
-        return last if last.gap <= 10 * TOLERANCE else min(self._tried, key=lambda each: each.gap)
+        return last if last.gap <= 3 * TOLERANCE else min(self._tried, key=lambda each: each.gap)
 
     def _within_budget(self, saddle: Saddle, spent: float) -> Saddle:
         """Turn bounds for λ into bounds for τ."""

@@ -8,7 +8,7 @@ from srm_core.arrays import Matrix, Vector
 from srm_core.solver.divergences import Divergence
 from srm_core.solver.risks import Local, Risk
 
-TOLERANCE = 1e-9  # the gap that the exact solver aims for
+TOLERANCE = 1e-8  # the gap that the exact solver aims for
 # Outside these bounds λ acts as 0 or ∞ to within round-off.
 LEAST_LAM, MOST_LAM = 1e-14, 1e12
 

@@ -32,7 +32,8 @@ def interior_point(game: Game, lam: float) -> Saddle:
         candidate = game.certify(point, mixture, lam)
         if best is None or candidate.gap < best.gap:
             best = candidate
-        if best.gap <= TOLERANCE or position @ multipliers < 1e-18:
+        # A little further than Newton's method, to bring what should be 0 closer to it.
+        if best.gap <= TOLERANCE / 10 or position @ multipliers < 1e-18:
             break
         field, jacobian = _linearise(game, point, mixture, lam, free)
         if step == 0:

@@ -1,10 +1,12 @@
 """Newton's method for λ > 0, where the inner maximum is smooth and convex in the weights."""
 
+from srm_core.arrays import Matrix, Vector
 from srm_core.solver.game import MOST_LAM, TOLERANCE, Game, Saddle
 from srm_core.solver.risks import Local
 from srm_core.solver.simplex import minimise_quadratic
 
 MOST_STEPS = 15
+SETTLED = 1e-5
 STEP_LENGTHS = [0.4**power for power in range(8)]
 
 
@@ -12,14 +14,17 @@ def newton(game: Game, lam: float, start: Local) -> Saddle:
     """Return the last iterate. Its gap shows whether the method got there."""
     point, mixture = start, game.respond(start, lam)
     value = game.payoff(point, mixture, lam)
-    for _ in range(MOST_STEPS):
+    curvature, last_room = None, 0.0
+    for step in range(MOST_STEPS + 1):
         slope = game.slope(point, point.gradient(mixture))
-        if slope @ point.weights - slope.min() <= TOLERANCE:
+        room = float(slope @ point.weights - slope.min())  # the most that the tangent can fall
+        if room <= TOLERANCE or step == MOST_STEPS:
             break
-        jacobian, hessian = point.derivatives(mixture)
-        if lam <= MOST_LAM:
-            hessian = hessian + game.divergence.response_curvature(mixture, jacobian) / lam
-        target = minimise_quadratic(game.curvature(hessian), slope, point.weights)
+        # The Hessian is most of a step's cost, and close to the optimum it hardly changes.
+        if curvature is None or room > min(SETTLED, last_room / 100):
+            curvature = _curvature(game, point, mixture, lam)
+        last_room = room
+        target = minimise_quadratic(curvature, slope, point.weights)
         promised = slope @ (target - point.weights)
         for length in STEP_LENGTHS:
             trial = game.risk.at((1 - length) * point.weights + length * target)
@@ -31,5 +36,11 @@ def newton(game: Game, lam: float, start: Local) -> Saddle:
                 break
         else:
             break
-    upper = game.upper_bound(point, mixture, lam)
-    return Saddle(point, mixture, lam, upper, game.lower_bound(point, mixture, lam))
+    return Saddle(point, mixture, lam, game.upper_bound(point, mixture, lam), value - room)
+
+
+def _curvature(game: Game, point: Local, mixture: Vector, lam: float) -> Matrix:
+    jacobian, hessian = point.derivatives(mixture)
+    if lam <= MOST_LAM:
+        hessian = hessian + game.divergence.response_curvature(mixture, jacobian) / lam
+    return game.curvature(hessian)

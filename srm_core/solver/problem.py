@@ -1,10 +1,11 @@
 """From a study and settings to a game, and from its saddle point to a Solution."""
 
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from srm_core.arrays import Indices, Vector
+from srm_core.arrays import Indices, Matrix, Vector
 from srm_core.errors import require_one_of
 from srm_core.graph import Graph, centrality, prune
 from srm_core.solver import exact, gda
@@ -14,15 +15,18 @@ from srm_core.solver.divergences import (
     LaplacianSmoothness,
     SquaredL2,
 )
-from srm_core.solver.game import Game, Saddle
+from srm_core.solver.game import Game
 from srm_core.solver.risks import LogitRisk, ProbabilityRisk, Risk
 from srm_core.solver.settings import DEFAULT_LAM, Settings
 from srm_core.solver.simplex import uniform
 from srm_core.solver.solution import Solution
-from srm_core.study import Study
+from srm_core.study import Grouping, Study
 from srm_core.study.checks import read_shares
 
 CONVERGED_GAP = 1e-7
+
+# A grouping's rows in order of environment, and their probabilities, for as long as it lives.
+_sorted_rows: WeakKeyDictionary[Grouping, tuple[Indices, Matrix]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -42,20 +46,10 @@ class Problem:
         grouping = study.grouping(settings.grouping)
         require_one_of(settings.distance, grouping.distances, "distance", "this study")
         models = study.model_positions(settings.models)
-        rows = np.arange(len(study.fit)) if rows is None else rows
-        codes = grouping.codes[rows]
+        codes = grouping.codes if rows is None else grouping.codes[rows]
         counts = np.bincount(codes, minlength=len(grouping.environments))
         present = np.flatnonzero(counts)
-        # NumPy sorts small integer types by radix, in linear time.
-        rows = rows[np.argsort(codes.astype(np.min_scalar_type(len(counts))), kind="stable")]
-
-        risk: Risk
-        if settings.combine == "logits":
-            risk = LogitRisk(study.fit, rows, counts[present], models)
-        else:
-            chosen = study.true_class_probabilities.take(rows, axis=0).T[models]
-            risk = ProbabilityRisk(np.ascontiguousarray(chosen, dtype=float), counts[present])
-
+        risk = _risk(study, grouping, settings.combine, models, rows, counts[present])
         distances = grouping.distances[settings.distance].between[np.ix_(present, present)]
         graph = prune(distances, settings.keep_edges, settings.distance)
         divergence, notes = _divergence(settings, graph, counts)
@@ -95,7 +89,7 @@ class Problem:
                     f"{gda.MIXTURE_RATE} overshoots. Lower λ, or use the exact solver."
                 )
         return Solution(
-            weights=_shared_equally(saddle, game.risk),
+            weights=_shared_equally(saddle.point.weights, game.risk),
             mixture=saddle.mixture.copy(),
             prior=self.prior.copy(),
             risks=saddle.point.risks,
@@ -111,6 +105,28 @@ class Problem:
             notes=notes,
             trajectory=trajectory,
         )
+
+
+def _risk(
+    study: Study,
+    grouping: Grouping,
+    combine: str,
+    models: list[int],
+    rows: Indices | None,
+    sizes: Indices,
+) -> Risk:
+    if grouping not in _sorted_rows:
+        order = np.argsort(grouping.codes, kind="stable")
+        by_model = np.ascontiguousarray(study.true_class_probabilities[order].T, dtype=float)
+        _sorted_rows[grouping] = order, by_model
+    order, probabilities = _sorted_rows[grouping]
+    if rows is not None:
+        is_used = np.isin(order, rows)
+        order, probabilities = order[is_used], probabilities.compress(is_used, axis=1)
+    if combine == "logits":
+        return LogitRisk(study.fit, order, sizes, models)
+    is_whole_pool = models == list(range(len(probabilities)))
+    return ProbabilityRisk(probabilities if is_whole_pool else probabilities[models], sizes)
 
 
 def _divergence(settings: Settings, graph: Graph, counts: Indices) -> tuple[Divergence, list[str]]:
@@ -142,14 +158,7 @@ def _divergence(settings: Settings, graph: Graph, counts: Indices) -> tuple[Dive
     return kind(scores / scores.sum()), notes
 
 
-def _shared_equally(saddle: Saddle, risk: Risk) -> Vector:
+def _shared_equally(weights: Vector, risk: Risk) -> Vector:
     """Give identical models the same weight, which changes no prediction."""
-    weights = saddle.point.weights.copy()
-    # Identical models have the same slope, so only those pairs need their rows compared.
-    slopes = saddle.point.gradient(saddle.mixture)
-    alike = np.abs(slopes[:, None] - slopes) <= 1e-12 * (1 + np.abs(slopes))
-    first_twin = np.arange(len(weights))
-    for later, earlier in np.argwhere(np.tril(alike, k=-1)):
-        if first_twin[later] == later and risk.are_identical(earlier, later):
-            first_twin[later] = first_twin[earlier]
-    return np.bincount(first_twin, weights)[first_twin] / np.bincount(first_twin)[first_twin]
+    twins = risk.first_twins()
+    return np.bincount(twins, weights)[twins] / np.bincount(twins)[twins]

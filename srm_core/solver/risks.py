@@ -1,6 +1,6 @@
 """Each environment's log loss R_e(w), with its derivatives in the weights."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Protocol
 
@@ -31,8 +31,8 @@ class Risk(Protocol):
 
     def at(self, weights: Vector) -> Local: ...
 
-    def are_identical(self, first: int, second: int) -> bool:
-        """Say whether two models cannot be told apart on the fitting rows."""
+    def first_twins(self) -> Indices:
+        """Return, for each model, the first that is identical to it on the fitting rows."""
 
 
 class ProbabilityRisk:
@@ -44,12 +44,14 @@ class ProbabilityRisk:
         self.sizes = sizes
         self.starts = np.cumsum(sizes) - sizes
         self.model_count = len(probabilities)
+        # Reused by every step, because touching fresh memory costs as much as the arithmetic.
+        self.scratch = np.empty(probabilities.shape)
 
     def at(self, weights: Vector) -> Local:
         return _MixedProbabilities(self, weights)
 
-    def are_identical(self, first: int, second: int) -> bool:
-        return np.array_equal(self.probabilities[first], self.probabilities[second])
+    def first_twins(self) -> Indices:
+        return _first_twins(lambda: [self.probabilities])
 
 
 class _MixedProbabilities:
@@ -67,7 +69,8 @@ class _MixedProbabilities:
         risk = self._risk
         # One scaled copy serves both: its Gram matrix is the Hessian, its sums the Jacobian.
         roots = np.sqrt(np.maximum(mixture, 1e-100) / risk.sizes)
-        scaled = risk.probabilities * (np.repeat(roots, risk.sizes) / self._mixed)
+        factors = np.repeat(roots, risk.sizes) / self._mixed
+        scaled = np.multiply(risk.probabilities, factors, out=risk.scratch)
         jacobian = np.add.reduceat(scaled, risk.starts, axis=1) / (-roots * risk.sizes)
         return jacobian.T, scaled @ scaled.T
 
@@ -100,8 +103,8 @@ class LogitRisk:
     def at(self, weights: Vector) -> Local:
         return _MixedLogits(self, weights)
 
-    def are_identical(self, first: int, second: int) -> bool:
-        return all(np.array_equal(block[first], block[second]) for _, block in self.margins())
+    def first_twins(self) -> Indices:
+        return _first_twins(lambda: (_flat(block) for _, block in self.margins()))
 
 
 class _MixedLogits:
@@ -141,6 +144,18 @@ class _MixedLogits:
 
     def derivatives(self, mixture: Vector) -> tuple[Matrix, Matrix]:
         return self._jacobian, np.tensordot(mixture, self._hessians, axes=1)
+
+
+def _first_twins(blocks: Callable[[], Iterable[Matrix]]) -> Indices:
+    """`blocks` yields (models, values) arrays. Only models that begin alike are compared whole."""
+    sums = np.sum([block[:, :64].sum(axis=1) for block in blocks()], axis=0)
+    twins = np.arange(len(sums))
+    for later, earlier in np.argwhere((sums[:, None] == sums) & (twins[:, None] > twins)):
+        if twins[later] == later and all(
+            np.array_equal(each[earlier], each[later]) for each in blocks()
+        ):
+            twins[later] = twins[earlier]
+    return twins
 
 
 def _flat(block: Array) -> Matrix:

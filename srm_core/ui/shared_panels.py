@@ -4,6 +4,7 @@ import streamlit as st
 
 from srm_core.charts.network import distribution_network
 from srm_core.evaluation.metrics import METRICS, Metric
+from srm_core.graph.pruning import edge_count
 from srm_core.ui import caches, components
 from srm_core.ui.selection import Selection
 from srm_core.ui.text import paragraph
@@ -36,9 +37,10 @@ def adversary_graph(selection: Selection) -> components.GraphView:
     solution, settings = selection.snapshot.solution, selection.settings
     risk_range = caches.travel(selection.study, settings).risk_range
     network = distribution_network(selection.graph_map, solution, settings.keep_edges, risk_range)
-    heaviest = solution.mixture.argmax()
+    count, heaviest = len(solution.environments), solution.mixture.argmax()
     description = (
-        "The graph of environments. The adversary puts most weight, "
+        f"A graph of {count} environments and {edge_count(count, settings.keep_edges)} edges. "
+        "The adversary puts most weight, "
         f"{solution.mixture[heaviest]:.0%}, on {solution.environments[heaviest]}."
     )
     return components.GraphView(network, risk_range, description)

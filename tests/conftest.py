@@ -1,0 +1,31 @@
+import pytest
+from hypothesis import settings
+
+from srm_core import Study
+from tests.synthetic import synthetic_arrays
+
+settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def studies_folder(tmp_path, monkeypatch):
+    """Keep a developer's own ./studies out of the tests."""
+    folder = tmp_path / "studies"
+    monkeypatch.setenv("SRM_LAB_STUDIES", str(folder))
+    return folder
+
+
+@pytest.fixture
+def arrays():
+    return synthetic_arrays()
+
+
+@pytest.fixture
+def study(arrays):
+    return Study.from_arrays(**arrays)
+
+
+@pytest.fixture(scope="session")
+def adult():
+    return Study.open("adult")
