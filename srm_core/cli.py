@@ -20,7 +20,7 @@ from srm_core.errors import InputError, require_one_of
 from srm_core.evaluation import comparison as comparing
 from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.held_out import split_names
-from srm_core.evaluation.metrics import METRICS
+from srm_core.evaluation.metrics import METRICS, headline_metric
 from srm_core.evaluation.tuning import solve_with
 from srm_core.evaluation.verdicts import small_groups
 from srm_core.solver import Settings
@@ -100,13 +100,14 @@ def compare(
     models: Models = None,
     split: Annotated[str | None, Option(help="The rows to score on; test-ood by default.")] = None,
     against: Annotated[str, Option(help=f"One of: {', '.join(METHODS)}.")] = "uniform",
-    metric: Annotated[str, Option(help=f"For the verdict: {', '.join(METRICS)}.")] = "accuracy",
+    metric: Annotated[str | None, Option(help=f"For the verdict: {', '.join(METRICS)}.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Say whether SRM beats uniform weights and the other baselines, with paired intervals."""
     settings = _settings(locals())
-    require_one_of(metric, METRICS, "metric")
     opened = Study.open(study)
+    metric = metric or headline_metric(opened).key
+    require_one_of(metric, METRICS, "metric")
     found = comparing.compare(opened, settings, split or split_names(opened)[0], against)
     verdict = " ".join(found.verdict(METRICS[metric]))
     if as_json:

@@ -72,7 +72,12 @@ def study(scheme: str, trial: int) -> Study:
         description=f"Does a person earn above the median? US General Social Survey, with {span} "
         "held out and occupations as groups. It has the shape of the paper's FMoW experiment, "
         "but it is not FMoW.",
-        tags={"dataset": "GSS wages", "held_out": f"{span} ({scheme})", "trial": str(trial)},
+        tags={
+            "dataset": "GSS wages",
+            "held_out": f"{span} ({scheme})",
+            "trial": str(trial),
+            "score": "worst_group_accuracy",
+        },
         command="python -m precompute bundled wages",
         credit=CREDIT,
         precision=np.float16,

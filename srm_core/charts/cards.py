@@ -21,14 +21,14 @@ def cards_html(snapshot: Snapshot) -> str:
             gap,
             "",
             "Exact." if solution.converged else "Short of the optimum.",
-            "No weights do better by more than this.",
+            "The proven margin.",
         ),
         _card(
             "Solve time",
             f"{snapshot.seconds * 1000:.1f} ms",
             "",
-            "From scratch:",
-            "graph, prior and weights.",
+            "From scratch.",
+            "Prior and weights.",
         ),
     ]
     notes = "".join(f'<p class="srm-note">{escape(note)}</p>' for note in solution.notes)

@@ -73,8 +73,8 @@ def risk_figure(grid: RiskGrid) -> Figure:
     outlines = [
         {
             "type": "rect",
-            **{"x0": column - 0.47, "x1": column + 0.47, "y0": row - 0.43, "y1": row + 0.43},
-            "line": {"color": style.INK, "width": 1.5},
+            **{"x0": column - 0.43, "x1": column + 0.43, "y0": row - 0.36, "y1": row + 0.36},
+            "line": {"color": "#1c1c1c", "width": 1.5},
         }
         for row, column in np.argwhere(grid.trained_on).tolist()
     ]

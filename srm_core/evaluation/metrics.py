@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from srm_core.study import Scores
+from srm_core.study import Scores, Study
 
 
 @dataclass(frozen=True)
@@ -42,3 +42,8 @@ ACCURACY = Metric("accuracy", "accuracy", True)
 WORST_GROUP = Metric("worst_group_accuracy", "worst-group accuracy", True)
 LOG_LOSS = Metric("log_loss", "log loss", False)
 METRICS = {metric.key: metric for metric in (ACCURACY, WORST_GROUP, LOG_LOSS)}
+
+
+def headline_metric(study: Study) -> Metric:
+    """Return the score that the study's `score` tag names, or accuracy."""
+    return METRICS.get(str(study.tags.get("score")), ACCURACY)

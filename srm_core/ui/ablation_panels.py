@@ -65,8 +65,13 @@ def benchmark(view: View, question: Question) -> None:
             "The last column is a paired t interval over trials."
         )
         sheet = sheets.benchmark_sheet(rows, metric, question.comparison.rival)
-        paragraph(f"{caption} Each study uses its whole pool.", "note")
-        components.table(sheet, "Benchmark table")
+        paragraph(
+            f"{caption} Trials that share their test rows differ only in training, so this leaves "
+            "out the chance in those rows. Each study uses its whole pool.",
+            "note",
+        )
+        with st.container(key="wide-table"):
+            components.table(sheet, "Benchmark table")
         with st.container(horizontal=True):
             data = sheets.benchmark_data(rows, metric).csv().encode("utf-8-sig")
             st.download_button(

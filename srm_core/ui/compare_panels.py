@@ -32,7 +32,7 @@ def heading(selection: Selection) -> None:
 
 def question_controls(view: View, selection: Selection) -> Question:
     with st.container(horizontal=True, gap="medium"):
-        metric = shared_panels.metric_control(view)
+        metric = shared_panels.metric_control(view, selection.study)
         reference = view.pick(
             st.selectbox,
             "against",
@@ -106,7 +106,7 @@ def two_adversaries(selection: Selection) -> None:
         heaviest = solution.mixture.argmax()
         with column:
             text = (
-                f"At most {solution.mixture[heaviest]:.0%}, on “{solution.environments[heaviest]}”."
+                f"“{solution.environments[heaviest]}” gets most: {solution.mixture[heaviest]:.0%}."
             )
             paragraph(text, "fact", title)
             components.graph(f"graph-{key}", shared_panels.adversary_graph(each))

@@ -113,7 +113,7 @@ def _structure(view: View, selection: Selection) -> None:
             "ignores it. Choose a centrality prior and a λ above 0."
         )
         return
-    metric = shared_panels.metric_control(view)
+    metric = shared_panels.metric_control(view, selection.study)
     paragraph(shuffles.verdict(metric), "finding")
     paragraph(
         "Each shuffle deals the same prior values out to the environments at random, and solves "

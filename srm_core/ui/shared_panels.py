@@ -3,8 +3,9 @@
 import streamlit as st
 
 from srm_core.charts.network import distribution_network
-from srm_core.evaluation.metrics import METRICS, Metric
+from srm_core.evaluation.metrics import METRICS, Metric, headline_metric
 from srm_core.graph.pruning import edge_count
+from srm_core.study import Study
 from srm_core.ui import caches, components
 from srm_core.ui.selection import Selection
 from srm_core.ui.text import paragraph
@@ -19,12 +20,13 @@ def heading(question: str, selection: Selection) -> None:
     paragraph(f"{study.description} {pool}{graph}", "note", f"{selection.title}.")
 
 
-def metric_control(view: View) -> Metric:
+def metric_control(view: View, study: Study) -> Metric:
     key = view.pick(
         st.segmented_control,
         "metric",
         "Score",
         {key: metric.title for key, metric in METRICS.items()},
+        default=headline_metric(study).key,
         required=True,
         wrap=True,
         help="Accuracy over all rows, accuracy in the worst group of rows, or log loss, which "

@@ -77,10 +77,11 @@ class View:
         name: str,
         label: str,
         titles: dict[str, str],
+        default: str = "",
         **options: Any,
     ) -> str:
-        """Show a widget that chooses one key of `titles`, and return that key."""
-        value = self.choice(name, list(titles))
+        """Show a widget that chooses one key of `titles`, by default the first, and return it."""
+        value = self.choice(name, sorted(titles, key=lambda key: key != default))
         binding = self.bind(name, value, lambda chosen: [] if chosen is None else [chosen])
         widget(label, list(titles), format_func=titles.__getitem__, **binding, **options)
         return value

@@ -46,7 +46,7 @@ export class Graph {
       ...node,
       ...this.places[index],
       size: node.size * this.discScale,
-      font: { ...this.font, color: node.ghost ? GREY : this.font.color },
+      font: this.font,
       color: { background: node.ghost ? this.paper : node.color, border: GREY },
       borderWidth: node.ghost ? 2 : 1,
       shapeProperties: { borderDashes: node.ghost ? [4, 3] : false },
@@ -74,7 +74,7 @@ export class Graph {
     const { ink, paper, font } = theme(this.root);
     const size = width < 450 ? 11 : 13;
     this.paper = paper;
-    this.discScale = width < 450 ? 0.8 : 1;
+    this.discScale = width < 450 ? 0.72 : 1;
     this.font = { face: font, size, color: ink, strokeWidth: 4, strokeColor: paper, vadjust: -3 };
     this.places = placeNodes(this.data.nodes, width, height, font, size);
     this.network.setSize(`${width}px`, `${height}px`);

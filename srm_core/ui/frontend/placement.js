@@ -1,6 +1,5 @@
 // Fit the graph's layout to the canvas, and nudge nodes apart until their labels are clear.
 
-const ROOM_FOR_DISC = 17; // a fixed allowance, so that places never depend on the sliders
 const EDGE = 30;
 const SWEEPS = 300;
 const MOST_STRETCH = 1.4;
@@ -10,14 +9,17 @@ export function placeNodes(nodes, width, height, font, fontSize) {
   const context = document.createElement("canvas").getContext("2d");
   context.font = `${fontSize}px ${font}`;
   const isUpright = height > width * 1.1; // the layout's long axis follows the canvas's
+  // A fixed allowance for each disc, so that places never depend on the sliders.
+  const above = nodes.length <= 12 ? 24 : 17;
   const boxes = nodes.map(({ x, y, label }) => {
     const lines = label.split("\n");
     const widest = Math.max(...lines.map((line) => context.measureText(line).width));
     return {
       x: isUpright ? y : x,
       y: isUpright ? x : y,
-      half: Math.max(widest / 2 + 4, ROOM_FOR_DISC),
-      below: ROOM_FOR_DISC + lines.length * fontSize + 4,
+      half: Math.max(widest / 2 + 4, above),
+      above,
+      below: above + lines.length * fontSize + 4,
     };
   });
 
@@ -47,7 +49,7 @@ function separate(first, second) {
   const [upper, lower] = first.y <= second.y ? [first, second] : [second, first];
   const [left, right] = first.x <= second.x ? [first, second] : [second, first];
   const overlapX = left.half + right.half - (right.x - left.x);
-  const overlapY = upper.below + ROOM_FOR_DISC - (lower.y - upper.y);
+  const overlapY = upper.below + lower.above - (lower.y - upper.y);
   if (overlapX <= 0 || overlapY <= 0) return;
   // Mostly along the shorter way out, and a little along the other, so that jams can loosen.
   const push = Math.min(overlapX, overlapY) / 4;
