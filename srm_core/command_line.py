@@ -1,5 +1,6 @@
 """What the two commands share: how they start, and how they end on bad input."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -18,6 +19,8 @@ def make_app(description: str) -> typer.Typer:
 
 def run(app: typer.Typer, arguments: Sequence[str]) -> None:
     """Run a command. Bad input prints its message, without a traceback, and exits with 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal can show λ
     try:
         app(args=list(arguments))
     except InputError as error:

@@ -49,33 +49,49 @@ def test_selection_methods_by_hand():
     assert_allclose(weights["erm"], [14 / 15, 1 / 15, 0], atol=1e-6)
 
 
-def simulated_pair(rng, rows=600):
-    """Two ensembles on three equally likely groups, with known true differences."""
-    groups = rng.integers(3, size=rows)
-    split = Split(groups, groups, groups, ("a", "b", "c"), load_logits=None)
+def simulated_pair(rng, rows=600, first=(0.70, 0.78, 0.9), second=(0.64, 0.78, 0.9)):
+    """Two ensembles on equally likely groups, with known true differences."""
+    groups = rng.integers(len(first), size=rows)
+    split = Split(groups, groups, groups, tuple(map(str, range(len(first)))), load_logits=None)
     luck, shared_loss = rng.random(rows), rng.exponential(size=rows)
     other_luck = np.where(rng.random(rows) < 0.3, rng.random(rows), luck)
     return (
         Outcomes(
-            luck < np.array([0.70, 0.78, 0.9])[groups],
+            luck < np.array(first)[groups],
             shared_loss + rng.exponential(0.2, rows),
             split,
         ),
         Outcomes(
-            other_luck < np.array([0.64, 0.78, 0.9])[groups],
+            other_luck < np.array(second)[groups],
             shared_loss + rng.exponential(0.3, rows),
             split,
         ),
     )
 
 
-@pytest.mark.parametrize(
-    ("metric", "truth"), [(ACCURACY, 0.02), (WORST_GROUP, 0.06), (LOG_LOSS, -0.1)]
-)
+@pytest.mark.parametrize(("metric", "truth"), [(ACCURACY, 0.02), (LOG_LOSS, -0.1)])
 def test_intervals_cover_the_truth_about_95_times_in_100(metric, truth):
     rng = np.random.default_rng(1)
     found = differences([simulated_pair(rng) for _ in range(500)], metric)
     assert 0.92 <= np.mean([each.low <= truth <= each.high for each in found]) <= 0.98
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "most"),
+    [
+        ([0.7, 0.9, 0.9], [0.64, 0.9, 0.9], 0.98),  # one clear worst group: not too wide either
+        ([0.7] * 3, [0.7, 0.8, 0.8], 1),
+        ([0.7] * 10, [0.7] + [0.8] * 9, 1),
+        ([0.7] * 10, [0.67] + [0.75] * 9, 1),
+        ([0.7, 0.8], [0.8, 0.66], 1),
+    ],
+)
+def test_worst_group_intervals_cover_the_truth_even_when_groups_tie(first, second, most):
+    rng = np.random.default_rng(1)
+    pairs = [simulated_pair(rng, 300 * len(first), first, second) for _ in range(300)]
+    found, truth = differences(pairs, WORST_GROUP), min(first) - min(second)
+    assert 0.92 <= np.mean([each.low <= truth <= each.high for each in found]) <= most
+    assert all(each.low <= each.estimate <= each.high for each in found)
 
 
 @pytest.mark.parametrize(("metric", "field"), [(ACCURACY, "correct"), (LOG_LOSS, "loss")])
@@ -186,7 +202,7 @@ def test_a_prior_that_matters_beats_its_shuffles():
     assert (
         shuffle_priors(study, informed, "test-ood")
         .verdict(LOG_LOSS)
-        .startswith("The structure helps")
+        .startswith("The real prior beats")
     )
     misled = replace(informed, prior=(1, 1, 1, 1, 1, 7, 8, 9))
     assert shuffle_priors(study, misled, "test-ood").p_value(LOG_LOSS) == 1
@@ -236,6 +252,25 @@ def test_the_benchmark_table_matches_scipy():
     lead = first.srm_minus("uniform")
     assert_allclose([lead.low, lead.high], stats.ttest_rel(srm, uniform).confidence_interval())
     assert_allclose(average.means, (first.means + second.means) / 2)
+
+
+def test_studies_without_a_trial_tag_are_separate_trials():
+    studies = [synthetic_study(seed, holdout=[0]) for seed in range(3)]
+    [row] = benchmark.benchmark_rows(
+        benchmark.run_trials(studies, Settings(), "test-ood"), ACCURACY
+    )
+    assert len(row.values) == 3
+
+
+def test_auto_gives_every_baseline_the_tuned_settings():
+    study = synthetic_study(holdout=[0])
+    tuned = solve(study, lam="auto")
+    assert tuned.shrinkage > 0
+    automatic, by_hand = (
+        compare(study, settings, "test-ood").scores
+        for settings in (Settings(lam="auto"), Settings(lam=tuned.lam, shrinkage=tuned.shrinkage))
+    )
+    assert automatic == by_hand
 
 
 def test_pools_of_different_kinds_are_not_trials_of_one_table(adult):

@@ -15,6 +15,7 @@ SAME_TABLE = {
     "decimal commas": "region;price;y\nNA;1,5;1\nZürich;n/a;0\nNA;1.200,25;1\n".encode(),
     "units": 'region,price,y\nNA,$1.5,1\nZürich,NA,0\nNA,"$1,200.25",1\n'.encode(),
     "title and total": f"Sales, by region\n,,\n\n{CLEAN}Total,1201.75,2\n".encode(),
+    "wide digits and errors": CLEAN.replace("1.5", "１．５").replace(",,", ",#DIV/0!,").encode(),
     "padding": CLEAN.replace(",", " , ").encode(),
     "pandas index": ",region,price,y\n0,NA,1.5,1\n1,Zürich,,0\n2,NA,1200.25,1\n".encode(),
 }
@@ -59,3 +60,8 @@ def test_stray_text_among_numbers_is_pointed_out(tmp_path):
     _, [note] = read(tmp_path, f"a,y\n{rows}about 7,1\n".encode())
     assert "line 32" in note
     assert "'about 7'" in note
+
+
+def test_a_row_of_units_does_not_turn_numbers_into_text(tmp_path):
+    frame, _ = read(tmp_path, b"a,b,y\nkg,cm,\n1.5,2,yes\n2.5,3,no\n")
+    np.testing.assert_array_equal(frame["a"], [np.nan, 1.5, 2.5])

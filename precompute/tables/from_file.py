@@ -29,7 +29,7 @@ def design_from_file(
     decimal: str | None,
     seed: int,
 ) -> Design:
-    table = read_table(path, known_column=target)
+    table = read_table(path, target)
     target, environment = table.column(target), table.column(environment)
     group = environment if group is None else table.column(group)
     if target == environment:

@@ -12,7 +12,11 @@ FINDINGS = {1: "better", 0: "unclear", -1: "worse"}
 def cards_html(snapshot: Snapshot) -> str:
     solution, group = snapshot.solution, snapshot.srm.worst_group
     doubt = ", too few to trust" if group in small_groups(snapshot.split) else ""
-    gap = f"{solution.gap:.0e}".replace("e-0", "e-") if solution.gap else "0"
+    gap = (
+        f"{solution.gap:.0e}".replace("e-0", "e-")
+        if 0 < solution.gap < 0.01
+        else f"{solution.gap:.2g}"
+    )
     cards = [
         _score(snapshot, ACCURACY, f"All {len(snapshot.split):,} rows"),
         _score(snapshot, WORST_GROUP, f"{group} ({snapshot.srm.group_sizes[group]:,} rows{doubt})"),

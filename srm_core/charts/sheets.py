@@ -1,6 +1,7 @@
 """The tables of results, shared by the Compare page and the command line."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 
 from srm_core.charts.sheet import Sheet
 from srm_core.evaluation.ablations import Result
@@ -11,9 +12,7 @@ from srm_core.evaluation.metrics import ACCURACY, METRICS, Metric
 from srm_core.evaluation.verdicts import small_groups
 
 
-def methods_sheet(
-    comparison: Comparison, metrics: Sequence[Metric] = (*METRICS.values(),)
-) -> Sheet:
+def methods_sheet(comparison: Comparison, metrics: Sequence[Metric]) -> Sheet:
     header, reference = ["Method"], METHODS[comparison.reference].title
     rows = {key: [method.title] for key, method in METHODS.items()}
     for metric in metrics:
@@ -100,17 +99,20 @@ def benchmark_sheet(rows: Sequence[BenchmarkRow], metric: Metric, rival: str) ->
     )
 
 
-def benchmark_data(rows: Sequence[BenchmarkRow], metric: Metric) -> Sheet:
+def benchmark_data(rows: Sequence[BenchmarkRow], metric: Metric, split: str, setting: str) -> Sheet:
     """Return the same table with one plain number per cell, for a CSV file."""
     body = []
     for row in rows:
         errors = row.standard_errors
-        for position, (method, mean) in enumerate(zip(METHODS.values(), row.means, strict=True)):
-            error = "" if errors is None else f"{errors[position]:.6f}"
-            body.append(
-                [row.held_out, method.title, metric.key, str(len(row.values)), f"{mean:.6f}", error]
-            )
-    return Sheet(["held_out", "method", "metric", "trials", "mean", "standard_error"], body)
+        for position, (key, method) in enumerate(METHODS.items()):
+            lead = row.srm_minus(key)
+            spread = ["", "", "", ""]
+            if errors is not None and lead is not None:
+                spread = [f"{value:.6f}" for value in (errors[position], *astuple(lead))]
+            names = [row.held_out, method.title, metric.key, str(len(row.values))]
+            body.append([*names, f"{row.means[position]:.6f}", *spread, split, setting])
+    header = "held_out method metric trials mean standard_error srm_minus low high split settings"
+    return Sheet(header.split(), body)
 
 
 def paper_sheet(rows: Sequence[dict[str, str]]) -> Sheet:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from srm_core.arrays import Indices, Vector
-from srm_core.evaluation.tuning import solve_with
+from srm_core.evaluation.tuning import tuned
 from srm_core.solver import Problem, Settings
 from srm_core.study import Study
 from srm_core.study.scores import score_rows
@@ -29,7 +29,7 @@ def _solved(**changes: Any) -> Fit:
     """Return the method that is SRM with some of the settings changed."""
 
     def fit(study: Study, settings: Settings, rows: Indices | None) -> Vector:
-        solution = solve_with(study, replace(settings, **changes), rows)
+        solution = Problem.of(study, replace(tuned(study, settings, rows), **changes), rows).solve()
         return study.pool_weights(solution.weights, solution.models)
 
     return fit

@@ -68,7 +68,7 @@ def run_trials(studies: Sequence[Study], settings: Settings, split: str) -> Tria
     trials: Trials = {}
     for study in studies:
         part = trials.setdefault(str(study.tags.get("held_out") or "unnamed"), {})
-        if (trial := str(study.tags.get("trial", ""))) in part:
+        if (trial := str(study.tags.get("trial", f"#{len(part)}"))) in part:
             continue
         grouping = settings.grouping if settings.grouping in study.groupings else None
         own = replace(portable(settings), grouping=grouping)

@@ -8,13 +8,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
-from srm_core.arrays import Indices, Vector
+from srm_core.arrays import Indices, Mask, Vector
 from srm_core.evaluation.metrics import ACCURACY, LOG_LOSS, WORST_GROUP, Metric
 from srm_core.study.scores import Outcomes
 
 RESAMPLES = 1000
 TAILS = (0.025, 0.975)
+OVERLOOKED = 0.01  # the chance of ruling out the group that really is the worst
 SMALL_GROUP = 100  # with fewer rows, an accuracy can be off by more than 10 points
 BATCH_DRAWS = 1_000_000
 ROUND_OFF = 1e-7  # solutions agree no more closely than the solver's gap
@@ -74,17 +76,39 @@ class AccuracyBootstrap:
         return _difference(((first - second) / sizes).ravel())
 
     def worst_group(self) -> Difference:
-        """The worst group is found anew in each resample, for each ensemble."""
-        *hits, sizes = (each[:, self._split.ranked_groups] for each in self._resample(self._counts))
-        first, second = np.where(sizes > 0, np.array(hits) / np.maximum(sizes, 1), 1.0).min(axis=2)
-        return _difference(first - second)
+        """Span the intervals of all the groups that could be the worst.
+
+        The difference of the two minima is at least the difference in the first ensemble's worst
+        group, and at most that in the second's. Resampling the minima themselves would be biased
+        against whichever ensemble has the more even groups.
+        """
+        ranked = self._split.ranked_groups
+        counts, per_group = self._counts[ranked], self.per_group()
+        sizes = counts.sum(axis=1)
+        first, second = counts[:, 2] + counts[:, 3], counts[:, 1] + counts[:, 3]
+        return Difference(
+            float((first / sizes).min() - (second / sizes).min()),
+            min(per_group[group].low for group in ranked[_could_be_worst(first, sizes)]),
+            max(per_group[group].high for group in ranked[_could_be_worst(second, sizes)]),
+        )
 
     def per_group(self) -> list[Difference]:
         first, second, sizes = self._resample(self._counts)
-        return [
-            _difference(lead[size > 0] / size[size > 0])
-            for lead, size in zip((first - second).T, sizes.T, strict=True)
-        ]
+        # A resample that misses a group altogether says nothing about it.
+        leads = np.where(sizes > 0, first - second, first[0] - second[0]) / np.where(
+            sizes > 0, sizes, sizes[0]
+        )
+        lows, highs = np.quantile(leads[1:], TAILS, axis=0).tolist()
+        return list(map(Difference, leads[0].tolist(), lows, highs))
+
+
+def _could_be_worst(hits: Indices, sizes: Indices) -> Mask:
+    """Mark the groups whose accuracy is not clearly above that of some other group."""
+    smoothed = (hits + 2) / (sizes + 4)
+    variances = smoothed * (1 - smoothed) / sizes
+    margin = -ndtri(OVERLOOKED / len(sizes)) * np.sqrt(variances[:, None] + variances)
+    accuracies = hits / sizes
+    return (accuracies[:, None] - accuracies <= margin).all(axis=1)
 
 
 def _difference(values: Vector) -> Difference:

@@ -34,7 +34,10 @@ class Metric:
         return f"{value:.1%}" if self.is_accuracy else f"{value:.4f}"
 
     def change(self, value: float) -> str:
-        text = f"{value * self.scale:+.{2 if self.is_accuracy else 4}f}"
+        digits = 2 if self.is_accuracy else 4
+        while value and not round(value * self.scale, digits) and digits < 7:
+            digits += 1  # a sign must not stand before nothing but zeros
+        text = f"{value * self.scale:+.{digits}f}"
         return text[1:] if value == 0 else text.replace("-", "−")
 
 

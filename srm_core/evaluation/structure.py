@@ -33,15 +33,19 @@ class Shuffles:
 
     def verdict(self, metric: Metric) -> str:
         p_value, count = self.p_value(metric), len(self.shuffled)
+        lead = metric.of(self.actual) - float(
+            np.median([metric.of(each) for each in self.shuffled])
+        )
         if p_value <= LEVEL:
-            finding = "The structure helps here"
+            finding = "The real prior beats its shuffles on these rows"
         elif 1 / (count + 1) > LEVEL:
             finding = "There are too few environments to tell"
         else:
             finding = "There is no sign that the structure helps here"
         return (
             f"{finding}: {self.at_least_as_good(metric)} of {count} shuffled priors do at least as "
-            f"well as the real one on {metric.name} (p = {p_value:.2f})."
+            f"well as the real one on {metric.name} (p = {p_value:.2f}). It differs from their "
+            f"median by {metric.change(lead)} {metric.unit}."
         )
 
 

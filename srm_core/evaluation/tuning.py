@@ -1,6 +1,7 @@
 """Choose λ and shrinkage by holding out one training environment at a time."""
 
 from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -17,23 +18,36 @@ LAMS = (np.inf, 3.0, 1.0, 0.3, 0.1, 0.03, 0.0)
 
 def solve_with(study: Study, settings: Settings, rows: Indices | None = None) -> Solution:
     """Solve on the fitting rows, or on `rows` of them, first choosing λ if it is "auto"."""
-    problem = Problem.of(study, settings, rows)
+    chosen = tuned(study, settings, rows)
+    solution = Problem.of(study, chosen, rows).solve()
     if settings.lam != "auto":
-        return problem.solve()
-    if len(problem.environments) < 2:
-        lam, shrinkage = DEFAULT_LAM, settings.shrinkage
-        note = "With one environment λ has no effect, so nothing was tuned."
-    else:
-        candidates, losses = held_out_losses(study, settings, rows)
-        means = losses.mean(axis=1)
-        lam, shrinkage = candidates[int(np.argmax(means <= means.min() + 1e-9))]
-        shown = "∞" if lam == np.inf else f"{lam:g}"
-        note = (
-            f"λ = {shown} with shrinkage {shrinkage:g} had the lowest mean log loss when each "
-            "training environment was held out in turn. No test row was seen."
-        )
-    solution = problem.at(lam, shrinkage).solve()
+        return solution
+    shown = "∞" if solution.lam == np.inf else f"{solution.lam:g}"
+    note = (
+        f"λ = {shown} with shrinkage {solution.shrinkage:g} had the lowest mean log loss when each "
+        "training environment was held out in turn. No test row was seen."
+        if len(solution.environments) > 1
+        else "With one environment λ has no effect, so nothing was tuned."
+    )
     return replace(solution, notes=[*solution.notes, note])
+
+
+def tuned(study: Study, settings: Settings, rows: Indices | None = None) -> Settings:
+    """Return the settings with "auto" replaced by the λ and shrinkage that it chooses."""
+    if settings.lam != "auto":
+        return settings
+    return _tuned(study, settings, tuple(range(len(study.fit)) if rows is None else rows.tolist()))
+
+
+@lru_cache(8)  # every baseline asks again, for each fold of a cross-fit
+def _tuned(study: Study, settings: Settings, used: tuple[int, ...]) -> Settings:
+    rows = np.array(used)
+    if len(np.unique(study.grouping(settings.grouping).codes[rows])) < 2:
+        return replace(settings, lam=DEFAULT_LAM)
+    candidates, losses = held_out_losses(study, settings, rows)
+    means = losses.mean(axis=1)
+    lam, shrinkage = candidates[int(np.argmax(means <= means.min() + 1e-7))]
+    return replace(settings, lam=lam, shrinkage=shrinkage)
 
 
 def held_out_losses(

@@ -142,7 +142,9 @@ def _divergence(settings: Settings, graph: Graph, counts: Indices) -> tuple[Dive
     else:
         scores = centrality(graph, settings.prior)
     if settings.divergence == "laplacian":
-        return LaplacianSmoothness(even, graph.laplacian()), []
+        is_ignored = settings.prior not in (Settings.prior, "uniform")
+        unused = ["The Laplacian divergence has no prior, so the chosen one is not used."]
+        return LaplacianSmoothness(even, graph.laplacian()), unused if is_ignored else []
 
     notes = []
     if not scores.any():

@@ -54,6 +54,12 @@ class Settings:
         ):
             raise InputError("models must name at least one model, and none twice.")
 
+    def summary(self) -> str:
+        """Return the settings that are set, as the arguments of `solve`."""
+        return ", ".join(
+            f"{name}={value}" for name, value in vars(self).items() if value is not None
+        )
+
 
 def _check_number(name: str, value: object, fix: str, most: float = math.inf) -> None:
     if not isinstance(value, Real) or math.isnan(value):

@@ -38,8 +38,8 @@ class Table:
         return name
 
 
-def read_table(path: Path, known_column: str) -> Table:
-    """Read a table. `known_column` is one of its headers, which tells them from title rows."""
+def read_table(path: Path, target: str) -> Table:
+    """Read a table. `target` tells the header from title rows; a row without one is blanked."""
     try:
         text = _decode(path.read_bytes(), path.name)
     except OSError as error:
@@ -49,13 +49,16 @@ def read_table(path: Path, known_column: str) -> Table:
         lines = list(_lines(text, separator))
     except csv.Error as error:
         raise InputError(f"{path.name} has a broken row ({error}). Check its quotes.") from error
-    start = _header_position(lines, known_column)
+    start = _header_position(lines, target)
     if len(lines) < start + 2:
         raise InputError(f"{path.name} has no rows. It needs a header, then one row per example.")
     header = lines[start][1]
     rows, notes = _body(lines[start + 1 :], header, path.name)
     cells = pd.DataFrame(list(rows.values()), index=list(rows), columns=header, dtype=object)
-    return Table(path.name, _named_columns(cells, path.name), notes)
+    table = Table(path.name, _named_columns(cells, path.name), notes)
+    # Such a row may hold units or a remark, which would make numeric columns look like text.
+    table.cells.loc[table.cells[table.column(target)] == ""] = ""
+    return table
 
 
 def _decode(content: bytes, name: str) -> str:
@@ -71,7 +74,7 @@ def _decode(content: bytes, name: str) -> str:
         except UnicodeDecodeError:
             continue
         if "\0" not in text:
-            return unicodedata.normalize("NFC", text).rstrip("\x1a")
+            return unicodedata.normalize("NFC", text).replace("\xa0", " ").rstrip("\x1a")
     raise InputError(f"{name} is not a text table. Save it as CSV, in UTF-8.")
 
 
@@ -93,11 +96,11 @@ def _fit_of(text: str, separator: str) -> int:
     return max((count for width, count in widths.items() if width > 1), default=0)
 
 
-def _header_position(lines: list[Line], known_column: str) -> int:
+def _header_position(lines: list[Line], target: str) -> int:
     rows = [row for _, row in lines[:SNIFFED_LINES]]
     filled = [sum(map(bool, row)) for row in rows]
     wide = [position for position, count in enumerate(filled) if count > max(filled) / 2]
-    named = [each for each in wide if _folded(known_column) in map(_folded, rows[each])]
+    named = [each for each in wide if _folded(target) in map(_folded, rows[each])]
     return (named or wide or [0])[0]
 
 

@@ -1,6 +1,7 @@
 """Tell numbers from text in a table's columns, without guessing where a guess could be wrong."""
 
 import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from srm_core.tables.reading import Table
 
 # Missing only among numbers: as text, NA may be North America.
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "–", "—", "."}
+SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 DECORATION = re.compile(r"[\s'’$€£¥%]")
 FORMS = {
     mark: re.compile(
@@ -56,8 +58,8 @@ def _bare_values(column: pd.Series) -> dict[str, str]:
     """Map each distinct value that is not missing to itself without units and spacing."""
     bare = {}
     for value in column.unique():
-        if value.casefold() not in MISSING:
-            plain = DECORATION.sub("", value).replace("−", "-")
+        if value.casefold() not in MISSING and not SPREADSHEET_ERROR.fullmatch(value):
+            plain = DECORATION.sub("", unicodedata.normalize("NFKC", value)).replace("−", "-")
             bare[value] = re.sub(r"^\((.+)\)$|^([\d.,]+)-$", r"-\1\2", plain)
     return bare
 

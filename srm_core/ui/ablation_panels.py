@@ -7,7 +7,7 @@ from srm_core.charts.differences import forest_figure
 from srm_core.charts.style import SRM
 from srm_core.evaluation.ablations import ABLATIONS, available_ablations
 from srm_core.evaluation.baselines import METHODS
-from srm_core.evaluation.benchmark import are_comparable, benchmark_rows, paper_rows
+from srm_core.evaluation.benchmark import are_comparable, benchmark_rows, paper_rows, portable
 from srm_core.evaluation.held_out import split_names
 from srm_core.evaluation.metrics import METRICS
 from srm_core.study import available_studies
@@ -55,14 +55,16 @@ def benchmark(view: View, question: Question) -> None:
         if not expander.open:
             return
         with st.spinner("Fitting every method on every study…"):
-            rows = benchmark_rows(
-                caches.run_trials(studies, selection.settings, selection.split), metric
-            )
+            trials = caches.run_trials(studies, selection.settings, selection.split)
+        rows = benchmark_rows(trials, metric)
+        setting = portable(selection.settings).summary()
+        if repeats := len(studies) - sum(len(part) for part in trials.values()):
+            st.warning(f"Left out: {repeats} with the same `held_out` and `trial` tags as another.")
         dataset = str(selection.study.tags["dataset"])
         caption = (
             f"{dataset}: {metric.name} ({'%' if metric.is_accuracy else 'nats'}) on "
             f"{selection.split}, mean ± standard error over trials. "
-            "The last column is a paired t interval over trials."
+            f"The last column is a paired t interval over trials. Settings: {setting}."
         )
         sheet = sheets.benchmark_sheet(rows, metric, question.comparison.rival)
         paragraph(
@@ -73,7 +75,11 @@ def benchmark(view: View, question: Question) -> None:
         with st.container(key="wide-table"):
             components.table(sheet, "Benchmark table")
         with st.container(horizontal=True):
-            data = sheets.benchmark_data(rows, metric).csv().encode("utf-8-sig")
+            data = (
+                sheets.benchmark_data(rows, metric, selection.split, setting)
+                .csv()
+                .encode("utf-8-sig")
+            )
             st.download_button(
                 "Download CSV",
                 data,

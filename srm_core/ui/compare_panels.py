@@ -8,10 +8,11 @@ from srm_core.charts import sheets
 from srm_core.charts.differences import forest_figure
 from srm_core.charts.sheet import Sheet
 from srm_core.charts.style import METHOD_COLOURS, number
+from srm_core.errors import listing
 from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.comparison import Comparison
 from srm_core.evaluation.intervals import RESAMPLES, SMALL_GROUP
-from srm_core.evaluation.metrics import WORST_GROUP, Metric
+from srm_core.evaluation.metrics import METRICS, WORST_GROUP, Metric
 from srm_core.evaluation.verdicts import small_groups
 from srm_core.ui import caches, components, shared_panels
 from srm_core.ui.selection import Selection
@@ -52,7 +53,9 @@ def verdict(question: Question) -> None:
     paragraph(f"{backing} {comparison.against_erm(metric)}", "finding", finding)
     notes = list(question.selection.snapshot.solution.notes)
     if metric is WORST_GROUP and (small := small_groups(comparison.split)):
-        notes.append(f"Groups too small to trust can decide this score: {', '.join(small)}.")
+        sizes = comparison.scores["srm"].group_sizes
+        named = listing(f"“{name}” ({sizes[name]} rows)" for name in small)
+        notes.append(f"Groups too small to trust can decide this score: {named}.")
     if notes:
         paragraph(" ".join(notes), "note")
 
@@ -72,7 +75,8 @@ def methods(question: Question) -> None:
         "note",
     )
     st.subheader("All methods", anchor=False)
-    components.table(sheets.methods_sheet(comparison), "Every method's scores")
+    chosen_first = sorted(METRICS.values(), key=lambda each: each is not metric)
+    components.table(sheets.methods_sheet(comparison, chosen_first), "Every method's scores")
     with st.expander("What the methods do"):
         meanings = [[method.title, method.explanation] for method in METHODS.values()]
         with st.container(key="prose-table"):

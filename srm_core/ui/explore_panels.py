@@ -8,7 +8,7 @@ from srm_core.charts.differences import shuffles_figure
 from srm_core.charts.risks import risk_figure, risk_grid
 from srm_core.charts.shares import shares_html
 from srm_core.evaluation.held_out import describe_rows
-from srm_core.evaluation.metrics import ACCURACY
+from srm_core.evaluation.metrics import ACCURACY, WORST_GROUP, headline_metric
 from srm_core.evaluation.verdicts import AGAINST_UNIFORM, evidence
 from srm_core.ui import caches, components, shared_panels, sliders
 from srm_core.ui.selection import Selection
@@ -37,10 +37,11 @@ def live_view(view: View, selection: Selection) -> None:
 
 def _verdict_html(current: Selection) -> str:
     snapshot = current.snapshot
-    difference = snapshot.differences[ACCURACY]
-    backing = evidence(ACCURACY, snapshot.srm.accuracy, snapshot.uniform.accuracy, difference)
+    metric = WORST_GROUP if headline_metric(current.study) is WORST_GROUP else ACCURACY
+    difference = snapshot.differences[metric]
+    backing = evidence(metric, metric.of(snapshot.srm), metric.of(snapshot.uniform), difference)
     rows = describe_rows(current.split, len(snapshot.split))
-    finding = AGAINST_UNIFORM[difference.sign(ACCURACY)]
+    finding = AGAINST_UNIFORM[difference.sign(metric)]
     return paragraph_html(f"on {rows}: {backing}.", "verdict", finding)
 
 
@@ -91,8 +92,9 @@ def _path(view: View, selection: Selection) -> None:
     current = selection.snapshot.solution
     paragraph(
         f"{len(path)} exact solves from Group DRO to the prior only, on the fitting rows. The "
-        "frontier shows what a better worst environment costs on average. Models that never get "
-        "half a percent of the weight are left out.",
+        "frontier shows what a better worst environment costs on average; it can double back, "
+        "because the adversary weighs more than the worst. Models that never get half a percent of "
+        "the weight are left out.",
         "note",
     )
     left, right = st.columns(2, gap="medium")
@@ -117,7 +119,9 @@ def _structure(view: View, selection: Selection) -> None:
     paragraph(shuffles.verdict(metric), "finding")
     paragraph(
         "Each shuffle deals the same prior values out to the environments at random, and solves "
-        "again. If the graph tells us something, the real prior should beat nearly all of them.",
+        "again. If the graph tells us something, the real prior should beat nearly all of them. "
+        "All share the same test rows, so a small lead can be luck: Compare gives its interval "
+        "against the uniform prior.",
         "note",
     )
     components.chart("shuffles", shuffles_figure(shuffles, metric), "Scores of shuffled priors")
