@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from precompute.progress import console
 from srm_core import command_line
-from srm_core.errors import require_one_of
+from srm_core.errors import listing, require_one_of
 from srm_core.study import BUNDLED, Study
 from srm_core.study.writing import check_destination
 
@@ -101,6 +101,7 @@ def bundled(
 
 
 def _save(study: Study, folder: Path, overwrite: bool) -> None:
+    console.print(f"The classes are: {listing(study.classes)}.")
     console.print("Measuring the distances between environments…")
     study.save(folder, overwrite=overwrite)
     splits = ", ".join(f"{len(split):,} {name}" for name, split in study.splits.items())

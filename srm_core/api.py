@@ -1,6 +1,6 @@
 """`solve`, the public way into the solver."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from numpy.typing import ArrayLike
@@ -61,7 +61,7 @@ def solve(
         if isinstance(prior, str)
         else tuple(read_shares(prior, "prior", count, "environment").tolist())
     )
-    if isinstance(models, str):
+    if models is not None and (isinstance(models, str) or not isinstance(models, Iterable)):
         models = [models]
     settings = Settings(
         lam=lam,

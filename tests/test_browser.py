@@ -82,7 +82,7 @@ def test_a_wild_drag_ends_on_its_last_value(page, address):
     page.wait_for_function(f"{EDGE_COUNT} === 9 + 2")  # the tree, and the ghost's two
     page.mouse.up()
     expect(page).to_have_url(f"{address}/?edges=0.2")
-    expect(page.locator(".srm-shares")).to_contain_text("p with all edges")
+    expect(page.locator(".srm-shares")).to_contain_text("p unpruned")
 
 
 def test_the_keyboard_and_the_back_button(page, address):

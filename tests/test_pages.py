@@ -137,6 +137,11 @@ def test_the_gradient_method_shows_its_steps_and_its_trouble():
     assert len(app.get("bidi_component")) == 3
 
 
+def test_the_gradient_method_takes_over_the_lam_that_tau_stood_for(adult):
+    app = open_app(tau="0.3", solver="gda")
+    assert url_of(app) == {"solver": "gda", "lam": number(solve(adult, tau=0.3).lam)}
+
+
 def test_a_damaged_study_is_named_and_the_picker_stays(studies_folder):
     shutil.copytree(FROZEN / "v1", studies_folder / "broken")
     (studies_folder / "broken/fit/labels.npy").unlink()

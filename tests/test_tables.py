@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from srm_core.tables import read_table
-from srm_core.tables.values import typed_columns
+from srm_core.tables.values import category_names, typed_columns
 
 CLEAN = "region,price,y\nNA,1.5,1\nZürich,,0\nNA,1200.25,1\n"
 SAME_TABLE = {
@@ -41,6 +41,10 @@ def test_saved_forms_give_the_same_table(tmp_path, form):
         (b"a,y\n", "no rows"),
         (b"PK\3\4\0\0", "not a text table"),
         (b"a,b,y\n1,2,0\n1,2,3,0\n1,2,0\n", "Line 3 .* 4 cells"),
+        (b'y,a\n0,b\n1,"big\n0,c\n1,d\n', "Line 3 .* opens a quote"),
+        pytest.param(
+            b'y,a\n0,b\n1,"big\n' + b"0,c\n" * 50_000, "Line 3 .* opens a quote", id="long"
+        ),
         (b"a,a,y\n1,2,0\n", "more than one column called a"),
         (b"a;y\n950;0\n1,234;1\n", "'1,234' in column 'a', line 3.*--decimal"),
     ],
@@ -65,3 +69,13 @@ def test_stray_text_among_numbers_is_pointed_out(tmp_path):
 def test_a_row_of_units_does_not_turn_numbers_into_text(tmp_path):
     frame, _ = read(tmp_path, b"a,b,y\nkg,cm,\n1.5,2,yes\n2.5,3,no\n")
     np.testing.assert_array_equal(frame["a"], [np.nan, 1.5, 2.5])
+
+
+def test_names_keep_their_spelling_and_missing_targets_are_not_classes(tmp_path):
+    (tmp_path / "t.csv").write_text("month,y\n1.1,yes\n1.10,no\n04,Yes\n7.0,yes\n7,NA\n")
+    table = read_table(tmp_path / "t.csv", "y")
+    typed, _ = typed_columns(table)
+    months, labels = (category_names(table.cells[each], typed[each]).tolist() for each in typed)
+    assert months == ["1.1", "1.10", "04", "7", ""]
+    assert labels == ["yes", "no", "yes", "yes", ""]
+    assert "Read 'NA' in 'y' as missing" in table.notes[0]

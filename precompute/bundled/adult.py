@@ -86,6 +86,7 @@ def design() -> Design:
         groups=named("workclass"),
         held_out=Categories(("others", "government workers"), in_government.astype(np.intp)),
         holdout_column="workclass",
+        unranked_groups=("Never-worked", "Without-pay"),  # 31 rows in the whole data set
     )
 
 

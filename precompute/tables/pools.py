@@ -12,6 +12,7 @@ from srm_core.errors import InputError
 from srm_core.study.building import Categories
 
 POOL_SIZE = 10
+THREADED_ROWS = 50_000  # with fewer, threads gain nothing and stall on a busy machine
 DESCRIPTIONS = {
     "even": "XGBoost generalists: all saw every training row, and they differ in "
     "hyperparameters and seed.",
@@ -39,8 +40,9 @@ class Member:
             if count == 2
             else {"objective": "multi:softprob", "num_class": count}
         )
-        data = xgboost.DMatrix(inputs[rows], label=labels.codes[rows])
-        return xgboost.train({**self.parameters, **objective}, data, self.trees)
+        threads = 1 if len(rows) < THREADED_ROWS else 0
+        data = xgboost.DMatrix(inputs[rows], label=labels.codes[rows], nthread=threads)
+        return xgboost.train({**self.parameters, **objective, "nthread": threads}, data, self.trees)
 
 
 def plan_pool(kind: str, environments: tuple[str, ...], seed: int) -> list[Member]:

@@ -11,7 +11,9 @@ FINDINGS = {1: "better", 0: "unclear", -1: "worse"}
 
 def cards_html(snapshot: Snapshot) -> str:
     solution, group = snapshot.solution, snapshot.srm.worst_group
-    doubt = ", too few to trust" if group in small_groups(snapshot.split) else ""
+    small = small_groups(snapshot.split)
+    doubt = ", too few to trust" if group in small else ""
+    others = ". Small groups widen the interval." if small and not doubt else ""
     gap = (
         f"{solution.gap:.0e}".replace("e-0", "e-")
         if 0 < solution.gap < 0.01
@@ -19,20 +21,24 @@ def cards_html(snapshot: Snapshot) -> str:
     )
     cards = [
         _score(snapshot, ACCURACY, f"All {len(snapshot.split):,} rows"),
-        _score(snapshot, WORST_GROUP, f"{group} ({snapshot.srm.group_sizes[group]:,} rows{doubt})"),
+        _score(
+            snapshot,
+            WORST_GROUP,
+            f"{group} ({snapshot.srm.group_sizes[group]:,} rows{doubt}){others}",
+        ),
         _card(
             "Optimality gap",
             gap,
             "",
-            "Exact." if solution.converged else "Short of the optimum.",
-            "The proven margin.",
+            "Solved exactly" if solution.converged else "Stopped short",
+            "At most this far from the best objective",
         ),
         _card(
             "Solve time",
             f"{snapshot.seconds * 1000:.1f} ms",
             "",
-            "From scratch.",
-            "Prior and weights.",
+            "On the server",
+            "Graph, prior and weights, with no warm start",
         ),
     ]
     notes = "".join(f'<p class="srm-note">{escape(note)}</p>' for note in solution.notes)

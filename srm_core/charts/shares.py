@@ -15,22 +15,21 @@ from srm_core.solver import Solution
 def shares_html(solution: Solution, full_graph_prior: Vector) -> str:
     marks = {"prior": ("prior p", solution.prior)}
     if not np.allclose(full_graph_prior, solution.prior, rtol=0, atol=1e-9):
-        marks["unpruned"] = ("p with all edges", full_graph_prior)
+        marks["unpruned"] = ("p unpruned", full_graph_prior)
     even = np.full(len(solution.models), 1 / len(solution.models))
     adversary = _bars(
         "The adversary's mixture",
         solution.environments,
         ("adversary", "adversary q", solution.mixture),
         marks,
-        # The scale follows the longest bar only once that has outgrown the marks.
-        least_span=2.2 * full_graph_prior.max(),
+        spans=(0.1, 0.25, 0.5, 1.0),
     )
     weights = _bars(
         "Model weights",
         solution.models,
         ("weight", "SRM's w", solution.weights),
         {"prior": ("uniform", even)},
-        least_span=3 * even[0],
+        spans=(1.0,),
     )
     return f'<div class="srm-shares">{adversary}{weights}</div>'
 
@@ -40,15 +39,17 @@ def _bars(
     names: Sequence[str],
     bars: tuple[str, str, Vector],
     marks: dict[str, tuple[str, Vector]],
-    least_span: float,
+    spans: Sequence[float],
 ) -> str:
     """`bars` is a CSS class, a label and the shares; `marks` maps a class to the other two."""
     kind, label, shares = bars
     series = {kind: (label, shares), **marks}
-    span = min(1.0, max(least_span, *(values.max() for _, values in series.values())))
+    longest = min(1.0, max(values.max() for _, values in series.values()))
+    span = next(each for each in spans if each >= longest)
     key = "".join(
         f'<span><i class="{each}"></i>{text}</span>' for each, (text, _) in series.items()
     )
+    key += f'<span class="span">scale 0–{span:.0%}</span>'
     rows = []
     for position, name in enumerate(map(escape, names)):
         tip = ", ".join(f"{text} {values[position]:.1%}" for text, values in series.values())

@@ -11,6 +11,11 @@ from srm_core.study.scores import Outcomes, score_rows
 
 CROSS_FIT = "cross-fit"
 FOLDS = 5
+SPLIT_WORDS = {
+    "test-ood": "held-out",
+    "val-ood": "held-out validation",
+    "test-id": "in-distribution test",
+}
 
 
 def split_names(study: Study) -> list[str]:
@@ -21,7 +26,7 @@ def split_names(study: Study) -> list[str]:
 def describe_rows(split: str, count: int) -> str:
     if split == CROSS_FIT:
         return f"{count:,} cross-fitted rows (this study holds none out)"
-    return f"{count:,} {'held-out' if split == 'test-ood' else split} rows"
+    return f"{count:,} {SPLIT_WORDS.get(split, split)} rows"
 
 
 def outcomes_of(

@@ -116,7 +116,7 @@ def _risk(
     sizes: Indices,
 ) -> Risk:
     if grouping not in _sorted_rows:
-        order = np.argsort(grouping.codes, kind="stable")
+        order: Indices = np.argsort(grouping.codes, kind="stable")
         by_model = np.ascontiguousarray(study.true_class_probabilities[order].T, dtype=float)
         _sorted_rows[grouping] = order, by_model
     order, probabilities = _sorted_rows[grouping]

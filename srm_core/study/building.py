@@ -47,6 +47,8 @@ def name_of(value: object) -> str:
     """Return a value as text. A year is "2018" whether it came as an integer or a float."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
+    if isinstance(value, np.datetime64):
+        return str(np.datetime_as_string(value, unit="auto"))
     return value.decode() if isinstance(value, bytes) else str(value)
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from warnings import warn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -54,6 +55,11 @@ def read_outputs(
             )
     if logits is None:
         values = np.stack([_logits_of(*each) for each in zip(values, models, strict=True)])
+    elif values.min() >= 0 and values.max() <= 1:
+        warn(
+            "Every logit is from 0 to 1. If these are probabilities, pass probabilities=.",
+            stacklevel=3,
+        )
     count = values.shape[2] if values.ndim == 3 else 2
     classes = None if class_names is None else _names(class_names, "class_names", count, "classes")
     return Outputs(values, models, classes)

@@ -1,12 +1,13 @@
 """Assemble a study from a user's arrays."""
 
 from collections.abc import Iterable, Mapping
+from warnings import warn
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from srm_core.arrays import Array, Mask, Matrix
-from srm_core.errors import InputError, require_one_of
+from srm_core.errors import InputError, listing, require_one_of
 from srm_core.study import checks
 from srm_core.study.building import (
     Categories,
@@ -47,12 +48,19 @@ def assemble(
     points = _output_features([fit, *splits.values()]) if given is None else given
     names = places.take(test_rows).names
     outside = dict(zip(names, places.samples(points, test_rows, names), strict=True))
+    true_class = fit.true_class_probabilities()
+    if len(fit) >= 30 and true_class.mean(axis=0).max() < 0.8 / len(classes):
+        warn(
+            f"Every model does worse than chance with the classes in the order {listing(classes)}. "
+            "Check that order (class_names=); (models, rows) is for the second class.",
+            stacklevel=3,
+        )
     return Contents(
         title="",
         description="",
         pool=Pool(outputs.models, classes, tuple({} for _ in outputs.models)),
         fit=fit,
-        true_class_probabilities=fit.true_class_probabilities(),
+        true_class_probabilities=true_class,
         splits=splits,
         groupings={"environment": make_grouping(places, points, fit_rows, fit_rows, outside)},
         graph_source="outputs" if given is None else "features",

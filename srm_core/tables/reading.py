@@ -16,7 +16,8 @@ import pandas as pd
 from srm_core.errors import InputError, listing, require_one_of
 
 SEPARATORS = "\t;|,"  # on a tie the comma loses, because it may be a decimal mark
-SNIFFED_LINES = 200
+SNIFFED_LINES, SNIFFED_CHARACTERS = 200, 100_000
+NO_TARGET = ("na", "n/a", "#n/a", "nan", "null", "?")
 TOTALS = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 Line = tuple[int, list[str]]
@@ -44,20 +45,25 @@ def read_table(path: Path, target: str) -> Table:
         text = _decode(path.read_bytes(), path.name)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    separator = max(SEPARATORS, key=lambda each: _fit_of(text, each))
-    try:
-        lines = list(_lines(text, separator))
-    except csv.Error as error:
-        raise InputError(f"{path.name} has a broken row ({error}). Check its quotes.") from error
+    separator = max(SEPARATORS, key=lambda each: _fit_of(text[:SNIFFED_CHARACTERS], each))
+    lines = list(_lines(text, separator, path.name))
     start = _header_position(lines, target)
     if len(lines) < start + 2:
         raise InputError(f"{path.name} has no rows. It needs a header, then one row per example.")
     header = lines[start][1]
+    _check_quotes(lines, separator, len(header), path.name)
     rows, notes = _body(lines[start + 1 :], header, path.name)
     cells = pd.DataFrame(list(rows.values()), index=list(rows), columns=header, dtype=object)
     table = Table(path.name, _named_columns(cells, path.name), notes)
+    labels = table.cells[table.column(target)]
+    is_marked = labels.str.casefold().isin(NO_TARGET)
+    if is_marked.any():
+        markers = listing(map(repr, labels[is_marked].unique()))
+        notes.append(
+            f"Read {markers} in {labels.name!r} as missing. If that is a class, rename it."
+        )
     # Such a row may hold units or a remark, which would make numeric columns look like text.
-    table.cells.loc[table.cells[table.column(target)] == ""] = ""
+    table.cells.loc[is_marked | (labels == "")] = ""
     return table
 
 
@@ -78,21 +84,37 @@ def _decode(content: bytes, name: str) -> str:
     raise InputError(f"{name} is not a text table. Save it as CSV, in UTF-8.")
 
 
-def _lines(text: str, separator: str) -> Iterator[Line]:
-    """Yield the rows that hold anything, each with its line number."""
+def _lines(text: str, separator: str, name: str = "") -> Iterator[Line]:
+    """Yield the rows that hold anything, each with the number of the line that it starts on."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    for row in reader:
-        cells = [cell.strip() for cell in row]
-        if any(cells):
-            yield reader.line_num, cells
+    number = 1
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells):
+                yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:  # a cell of enormous length
+        raise _open_quote(number, name) from error
+
+
+def _check_quotes(lines: list[Line], separator: str, width: int, name: str) -> None:
+    """Refuse a quoted cell that has swallowed whole rows."""
+    for number, row in lines:
+        for cell in row:
+            if "\n" in cell and cell.split("\n")[1].count(separator) >= max(width - 1, 1):
+                raise _open_quote(number, name)
+
+
+def _open_quote(number: int, name: str) -> InputError:
+    return InputError(
+        f"Line {number} of {name} opens a quote that runs over the rows below. Close or remove it."
+    )
 
 
 def _fit_of(text: str, separator: str) -> int:
     """Count the first lines that the separator cuts into one same number of cells."""
-    try:
-        widths = Counter(len(row) for _, row in islice(_lines(text, separator), SNIFFED_LINES))
-    except csv.Error:
-        return 0
+    widths = Counter(len(row) for _, row in islice(_lines(text, separator), SNIFFED_LINES))
     return max((count for width, count in widths.items() if width > 1), default=0)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from srm_core.errors import InputError
-from srm_core.study.building import name_of
 from srm_core.tables.reading import Table
 
 # Missing only among numbers: as text, NA may be North America.
@@ -48,7 +47,8 @@ def typed_columns(table: Table, decimal: str | None = None) -> tuple[pd.DataFram
 def category_names(text: pd.Series, typed: pd.Series) -> pd.Series:
     """Return a column as names, "" where missing. 1 and 1.0 are one name; so are Yes and yes."""
     if typed.dtype.kind == "f":
-        return typed.map(name_of).where(typed.notna(), "")
+        # As spelt, because months 2023.1 and 2023.10 differ and a code such as 04 has its zero.
+        return text.str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True).where(typed.notna(), "")
     folded = text.str.casefold()
     usual_spelling = {name.casefold(): name for name in text.value_counts().index[::-1]}
     return folded.map(usual_spelling)

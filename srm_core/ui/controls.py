@@ -31,7 +31,7 @@ PRIORS = {
 SPLITS = {
     "test-ood": "Held-out test rows",
     "val-ood": "Held-out validation rows",
-    "test-id": "Test rows of the known environments",
+    "test-id": "In-distribution test rows",
     "cross-fit": "Fitting rows, cross-fitted",
 }
 
@@ -105,8 +105,8 @@ def _advanced_controls(view: View, study: Study, grouping: str) -> Settings:
         "divergence",
         "Divergence",
         DIVERGENCES,
-        help="How the adversary's move away from the prior is measured. The Laplacian has no "
-        "prior: it charges for treating similar environments differently.",
+        help="How the adversary's move away from the prior is measured. The Laplacian "
+        "starts from uniform, and charges for treating similar environments differently.",
     )
     prior = view.pick(
         st.selectbox,

@@ -67,7 +67,7 @@ def details(view: View, selection: Selection) -> None:
         del panels["steps"]
     st.subheader("Look closer", anchor=False)
     chosen = view.pick(
-        st.segmented_control,
+        st.pills,
         "panel",
         "Look closer",
         {key: title for key, (title, _) in panels.items()},

@@ -33,12 +33,17 @@ class Selection:
     def with_sliders(self, view: View) -> "Selection":
         """Return this selection with the view's λ or τ, and its share of edges."""
         lam, tau, edges = view.number("lam"), view.number("tau"), view.number("edges", most=1)
-        if lam is not None or self.settings.solver == "gda":
+        keep_edges = 1.0 if edges is None else edges
+        if lam is None and tau is not None and self.settings.solver == "gda":
+            # The gradient method takes λ only: carry over the one that this τ stands for.
+            exact = replace(self.settings, lam=None, tau=tau, keep_edges=keep_edges, solver="exact")
+            lam = float(f"{replace(self, settings=exact).snapshot.solution.lam:.3g}")
+            view.set("lam", f"{lam:g}")
+        if lam is not None:
             view.set("tau")
             tau = None
         if lam is None and tau is None:
             lam = DEFAULT_LAM
-        keep_edges = 1.0 if edges is None else edges
         return replace(
             self, settings=replace(self.settings, lam=lam, tau=tau, keep_edges=keep_edges)
         )
