@@ -8,8 +8,8 @@ from srm_core.evaluation.ablations import Result
 from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.benchmark import BenchmarkRow
 from srm_core.evaluation.comparison import Comparison
+from srm_core.evaluation.intervals import SMALL_GROUP
 from srm_core.evaluation.metrics import ACCURACY, METRICS, Metric
-from srm_core.evaluation.verdicts import small_groups
 
 
 def methods_sheet(comparison: Comparison, metrics: Sequence[Metric]) -> Sheet:
@@ -28,13 +28,18 @@ def groups_sheet(
     comparison: Comparison, also: Sequence[str] = ("uniform", "erm", "group-dro")
 ) -> Sheet:
     split, rival = comparison.split, METHODS[comparison.rival].title
-    flags = dict.fromkeys(small_groups(split), " (too few to trust)")
-    flags |= dict.fromkeys(split.unranked_groups, " (never the worst)")
+    sizes = comparison.scores["srm"].group_sizes
+
+    def size_of(group: str) -> str:
+        flags = ["too few to trust"] * (sizes[group] < SMALL_GROUP)
+        flags += ["never the worst"] * (group in split.unranked_groups)
+        return f"{sizes[group]:,} ({'; '.join(flags)})" if flags else f"{sizes[group]:,}"
+
     keys = list(dict.fromkeys(["srm", comparison.rival, *also]))
     rows = [
         [
             group,
-            f"{comparison.scores['srm'].group_sizes[group]:,}{flags.get(group, '')}",
+            size_of(group),
             *(ACCURACY.level(comparison.scores[key].group_accuracy[group]) for key in keys),
             difference.text(ACCURACY),
         ]
