@@ -150,6 +150,13 @@ def test_a_damaged_study_is_named_and_the_picker_stays(studies_folder):
     assert not app.selectbox(key="control-study").select("adult").run().error
 
 
+def test_a_study_too_small_to_score_gets_a_message(studies_folder):
+    Study.from_arrays(probabilities=[[0.6]], labels=[1], environments=["a"]).save(
+        studies_folder / "tiny"
+    )
+    assert "One row cannot be both" in open_app(study="tiny").error[0].value
+
+
 def test_compare_with_everything_open():
     app = open_app(
         "compare", study="wages-late-1", metric="worst_group_accuracy", benchmark="open", **OPEN_ALL

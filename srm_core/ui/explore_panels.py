@@ -12,7 +12,7 @@ from srm_core.evaluation.metrics import ACCURACY, WORST_GROUP, headline_metric
 from srm_core.evaluation.verdicts import AGAINST_UNIFORM, evidence
 from srm_core.ui import caches, components, shared_panels, sliders
 from srm_core.ui.selection import Selection
-from srm_core.ui.text import paragraph, paragraph_html
+from srm_core.ui.text import paragraph, paragraph_html, showing_errors
 from srm_core.ui.view import View
 
 
@@ -21,6 +21,7 @@ def heading(selection: Selection) -> None:
 
 
 @st.fragment
+@showing_errors()
 def live_view(view: View, selection: Selection) -> None:
     """The sliders and all that follows them mid-drag. Only this runs while one is held."""
     current = sliders.follow_drag(view, selection)

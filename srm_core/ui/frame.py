@@ -9,10 +9,9 @@ import streamlit as st
 from streamlit.navigation.page import Page
 from threadpoolctl import threadpool_limits
 
-from srm_core.errors import InputError
 from srm_core.ui.components import FRONTEND, serve_scripts
 from srm_core.ui.sliders import take_request
-from srm_core.ui.text import plain
+from srm_core.ui.text import showing_errors
 from srm_core.ui.view import View
 
 PAGES = {"explore": "Explore", "compare": "Compare"}
@@ -49,10 +48,8 @@ def open_page(script: str, title: str) -> Iterator[View]:
     # A slider's request may carry an older URL than the one that was last written.
     if take_request(view) is None and not st.session_state.pop("was_released", False):
         view.read_url(title)
-    try:
+    with showing_errors():
         yield view
-    except InputError as error:
-        st.error(plain(str(error)))
     view.write_url(title)
 
 

@@ -2,8 +2,12 @@
 
 import html
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import streamlit as st
+
+from srm_core.errors import InputError
 
 
 def code(name: str) -> str:
@@ -28,3 +32,12 @@ def paragraph(text: str, kind: str, lead: str = "") -> None:
 def paragraph_html(text: str, kind: str, lead: str = "") -> str:
     opening = f"<strong>{html.escape(lead)}</strong> " if lead else ""
     return f'<p class="srm-{kind}">{opening}{html.escape(text)}</p>'
+
+
+@contextmanager
+def showing_errors() -> Iterator[None]:
+    """Show bad input as its message. A fragment needs its own, or Streamlit shows a traceback."""
+    try:
+        yield
+    except InputError as error:
+        st.error(plain(str(error)))
