@@ -86,6 +86,6 @@ def shuffles_figure(shuffles: Shuffles, metric: Metric) -> Figure:
             }
         ],
         showlegend=True,
-        legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        legend=style.LEGEND,
         bargap=0.1,
     )

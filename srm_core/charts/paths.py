@@ -12,7 +12,6 @@ from srm_core.solver import Solution
 from srm_core.solver.gda import Trajectory
 
 HEIGHT = 380
-LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
 VISIBLE_SHARE = 0.005
 
 
@@ -40,7 +39,7 @@ def weights_path_figure(path: Sequence[Solution], current: Solution) -> Figure:
             }
         ],
         showlegend=True,
-        legend=LEGEND,
+        legend=style.LEGEND,
     )
 
 
@@ -75,7 +74,7 @@ def frontier_figure(path: Sequence[Solution], current: Solution) -> Figure:
         xaxis=style.value_axis("Average risk under the prior (nats)", nticks=5, tickangle=0),
         yaxis=style.value_axis("Worst environment's risk (nats)", automargin=True),
         showlegend=True,
-        legend=LEGEND,
+        legend=style.LEGEND,
     )
 
 
@@ -89,7 +88,7 @@ def trajectory_figures(solution: Solution, trajectory: Trajectory) -> list[Figur
             xaxis=style.value_axis("Gradient step"),
             yaxis=style.value_axis(title, tickformat=".0%", rangemode="tozero"),
             showlegend=True,
-            legend=LEGEND,
+            legend=style.LEGEND,
         )
         for title, names, shares in (
             ("Weight w", solution.models, trajectory.weights),

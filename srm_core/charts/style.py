@@ -33,6 +33,7 @@ SRM, UNIFORM = METHOD_COLOURS["srm"], METHOD_COLOURS["uniform"]
 RISK_COLOURS = ("#fdf0b5", "#fdc470", "#f58b4c", "#d9484b", "#9c1c5c")
 INK = "currentColor"  # the chart component puts the page's text colour here
 GRID = "rgba(128, 128, 128, 0.2)"
+LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
 LABEL_WIDTH = 22
 CHARACTER_PIXELS = 6.2
 

@@ -7,10 +7,10 @@ import numpy as np
 from srm_core.arrays import Vector
 from srm_core.errors import require_one_of
 from srm_core.evaluation.baselines import METHODS
-from srm_core.evaluation.held_out import describe_rows, outcomes_of
+from srm_core.evaluation.held_out import outcomes_of
 from srm_core.evaluation.intervals import AccuracyBootstrap, Difference, differences
 from srm_core.evaluation.metrics import METRICS, Metric
-from srm_core.evaluation.verdicts import AGAINST_UNIFORM, evidence
+from srm_core.evaluation.verdicts import against_uniform
 from srm_core.solver import Settings
 from srm_core.study import Scores, Split, Study
 from srm_core.study.scores import Outcomes, score_rows
@@ -38,13 +38,9 @@ class Comparison:
         return {key: found[key, self.reference] for key in METHODS if key != self.reference}
 
     def verdict(self, metric: Metric) -> tuple[str, str]:
-        """Return the finding, and the rest of the sentence that backs it."""
         difference = self.differences[metric]["srm", "uniform"]
-        levels = metric.of(self.scores["srm"]), metric.of(self.scores["uniform"])
-        rows = describe_rows(self.split_name, len(self.split))
-        return (
-            AGAINST_UNIFORM[difference.sign(metric)],
-            f"on {rows}: {evidence(metric, *levels, difference)}.",
+        return against_uniform(
+            metric, self.scores["srm"], self.scores["uniform"], difference, self.split_name
         )
 
     def against_erm(self, metric: Metric) -> str:

@@ -73,7 +73,8 @@ class AccuracyBootstrap:
 
     def average(self) -> Difference:
         first, second, sizes = self._resample(self._counts.sum(axis=0))
-        return _difference(((first - second) / sizes).ravel())
+        leads = ((first - second) / sizes).ravel()
+        return Difference.of(leads[0], leads[1:])
 
     def worst_group(self) -> Difference:
         """Span the intervals of all the groups that could be the worst.
@@ -109,10 +110,6 @@ def _could_be_worst(hits: Indices, sizes: Indices) -> Mask:
     margin = -ndtri(OVERLOOKED / len(sizes)) * np.sqrt(variances[:, None] + variances)
     accuracies = hits / sizes
     return (accuracies[:, None] - accuracies <= margin).all(axis=1)
-
-
-def _difference(values: Vector) -> Difference:
-    return Difference.of(values[0], values[1:])
 
 
 def differences(pairs: Sequence[tuple[Outcomes, Outcomes]], metric: Metric) -> list[Difference]:

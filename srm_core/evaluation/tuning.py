@@ -16,10 +16,9 @@ SHRINKAGES = (1.0, 0.1, 0.01, 0.0)
 LAMS = (np.inf, 3.0, 1.0, 0.3, 0.1, 0.03, 0.0)
 
 
-def solve_with(study: Study, settings: Settings, rows: Indices | None = None) -> Solution:
-    """Solve on the fitting rows, or on `rows` of them, first choosing λ if it is "auto"."""
-    chosen = tuned(study, settings, rows)
-    solution = Problem.of(study, chosen, rows).solve()
+def solve_with(study: Study, settings: Settings) -> Solution:
+    """Solve on the fitting rows, first choosing λ if it is "auto"."""
+    solution = Problem.of(study, tuned(study, settings)).solve()
     if settings.lam != "auto":
         return solution
     shown = "∞" if solution.lam == np.inf else f"{solution.lam:g}"

@@ -1,8 +1,9 @@
 """Results in words, including those that do not favour SRM."""
 
+from srm_core.evaluation.held_out import describe_rows
 from srm_core.evaluation.intervals import SMALL_GROUP, Difference
 from srm_core.evaluation.metrics import Metric
-from srm_core.study import Split
+from srm_core.study import Scores, Split
 
 AGAINST_UNIFORM = {
     1: "SRM is better than uniform weights",
@@ -11,11 +12,16 @@ AGAINST_UNIFORM = {
 }
 
 
-def evidence(metric: Metric, srm: float, uniform: float, difference: Difference) -> str:
-    return (
-        f"{metric.name} is {metric.level(srm)} against {metric.level(uniform)}, a difference of "
+def against_uniform(
+    metric: Metric, srm: Scores, uniform: Scores, difference: Difference, split: str
+) -> tuple[str, str]:
+    """Return the finding, and the rest of the sentence that backs it."""
+    rows = describe_rows(split, sum(srm.group_sizes.values()))
+    return AGAINST_UNIFORM[difference.sign(metric)], (
+        f"on {rows}: {metric.name} is {metric.level(metric.of(srm))} against "
+        f"{metric.level(metric.of(uniform))}, a difference of "
         f"{metric.change(difference.estimate)} {metric.unit} "
-        f"(95% interval {difference.span(metric)})"
+        f"(95% interval {difference.span(metric)})."
     )
 
 

@@ -7,9 +7,8 @@ from srm_core.charts.cards import cards_html
 from srm_core.charts.differences import shuffles_figure
 from srm_core.charts.risks import risk_figure, risk_grid
 from srm_core.charts.shares import shares_html
-from srm_core.evaluation.held_out import describe_rows
 from srm_core.evaluation.metrics import ACCURACY, WORST_GROUP, headline_metric
-from srm_core.evaluation.verdicts import AGAINST_UNIFORM, evidence
+from srm_core.evaluation.verdicts import against_uniform
 from srm_core.ui import caches, components, shared_panels, sliders
 from srm_core.ui.selection import Selection
 from srm_core.ui.text import paragraph, paragraph_html, showing_errors
@@ -39,11 +38,10 @@ def live_view(view: View, selection: Selection) -> None:
 def _verdict_html(current: Selection) -> str:
     snapshot = current.snapshot
     metric = WORST_GROUP if headline_metric(current.study) is WORST_GROUP else ACCURACY
-    difference = snapshot.differences[metric]
-    backing = evidence(metric, metric.of(snapshot.srm), metric.of(snapshot.uniform), difference)
-    rows = describe_rows(current.split, len(snapshot.split))
-    finding = AGAINST_UNIFORM[difference.sign(metric)]
-    return paragraph_html(f"on {rows}: {backing}.", "verdict", finding)
+    finding, backing = against_uniform(
+        metric, snapshot.srm, snapshot.uniform, snapshot.differences[metric], current.split
+    )
+    return paragraph_html(backing, "verdict", finding)
 
 
 def peeking_note() -> None:

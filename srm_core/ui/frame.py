@@ -19,16 +19,10 @@ PAGES = {"explore": "Explore", "compare": "Compare"}
 
 def navigation(pages: Path) -> Page:
     st.session_state["is_routed"] = True
-    explore = pages / "explore.py"
-    return st.navigation(
-        [
-            st.Page(explore, title="Explore", url_path="home", default=True),
-            st.Page(pages / "compare.py", title="Compare"),
-            # The default page has no path of its own, and people will guess this one.
-            st.Page(explore, title="Explore", url_path="explore", visibility="hidden"),
-        ],
-        position="hidden",
-    )
+    home = st.Page(pages / "explore.py", title=PAGES["explore"], url_path="home", default=True)
+    # Explore is listed again: a default page has no path of its own, and people will guess one.
+    named = [st.Page(pages / f"{name}.py", title=title) for name, title in PAGES.items()]
+    return st.navigation([home, *named], position="hidden")
 
 
 @contextmanager
