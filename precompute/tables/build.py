@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import xgboost
 
 from precompute.progress import tracked
 from precompute.tables.design import Design
@@ -20,13 +21,9 @@ def build_study(
     *,
     pool: str,
     seed: int,
-    title: str,
-    description: str,
-    tags: Mapping[str, Any],
-    command: str,
-    credit: str = "",
-    precision: type[np.floating] = np.float32,
+    **labelling: Any,
 ) -> Study:
+    """Train a pool of the named kind. `labelling` goes to `study_of_pool`."""
     encoding = Encoding.fit(design.inputs.iloc[design.train])
     inputs = encoding.codes(design.inputs)
     grouping_name, environments = next(iter(design.groupings.items()))
@@ -35,6 +32,32 @@ def build_study(
         member.train(inputs, design.labels, environments, design.train)
         for member in tracked(members, f"Training {len(members)} models")
     ]
+
+    described = Pool(
+        models=tuple(member.name for member in members),
+        classes=design.labels.names,
+        details=tuple(_details(member, grouping_name) for member in members),
+        kind=pool,
+        description=DESCRIPTIONS[pool],
+    )
+    return study_of_pool(design, described, boosters, encoding, seed=seed, **labelling)
+
+
+def study_of_pool(
+    design: Design,
+    pool: Pool,
+    boosters: list[xgboost.Booster],
+    encoding: Encoding,
+    *,
+    seed: int,
+    title: str,
+    description: str,
+    tags: Mapping[str, Any],
+    command: str,
+    credit: str = "",
+    precision: type[np.floating] = np.float32,
+) -> Study:
+    inputs = encoding.codes(design.inputs)
 
     def split_of(rows: Indices) -> Split:
         logits = pool_logits(boosters, inputs[rows]).astype(precision)
@@ -46,13 +69,7 @@ def build_study(
     return Study(
         title=title,
         description=description,
-        pool=Pool(
-            models=tuple(member.name for member in members),
-            classes=design.labels.names,
-            details=tuple(_details(member, grouping_name) for member in members),
-            kind=pool,
-            description=DESCRIPTIONS[pool],
-        ),
+        pool=pool,
         fit=fit,
         true_class_probabilities=fit.true_class_probabilities().astype(np.float32),
         splits={name: split_of(rows) for name, rows in design.evaluation.items() if len(rows)},

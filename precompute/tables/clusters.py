@@ -22,16 +22,17 @@ def cluster_rows(
     train: Indices,
     count: int,
     seed: int,
-    described: pd.DataFrame,
-    phrases: Phrases,
+    described: pd.DataFrame | None = None,
+    phrases: Phrases | None = None,
 ) -> Categories:
     """Fit clusters on the standardised training rows, and assign every row. Largest first.
 
     The names come from `described`: the same rows, with any columns that read well.
     """
-    training = described.iloc[train]
+    training = (frame if described is None else described).iloc[train]
     points = standardised(Encoding.fit(frame.iloc[train]).codes(frame), train)
     found = KMeans(count, n_init=10, random_state=seed).fit(points[train]).predict(points)
+    phrases = phrases or _plain_phrases(training)
     by_size = np.argsort(-np.bincount(found[train], minlength=count), kind="stable")
     codes = np.argsort(by_size)[found]
     names: list[str] = []
@@ -39,6 +40,16 @@ def cluster_rows(
         name = ", ".join(_traits(training, codes[train] == code, phrases)) or "typical"
         names.append(f"{name} ({code + 1})" if name in names else name)
     return Categories(tuple(names), codes)
+
+
+def _plain_phrases(frame: pd.DataFrame) -> Phrases:
+    phrases = {}
+    for name, column in frame.items():
+        if is_numeric(column):
+            phrases |= {(name, level): f"{level} {name}" for level in ("high", "low")}
+        else:
+            phrases |= {(name, value): f"{name}: {value or 'blank'}" for value in column.unique()}
+    return phrases
 
 
 def _traits(frame: pd.DataFrame, members: Mask, phrases: Phrases) -> list[str]:

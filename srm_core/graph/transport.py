@@ -1,5 +1,6 @@
 """Earth mover's distances between samples of the environments: exact, and by diffusion."""
 
+import os
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -13,6 +14,12 @@ SAMPLE_ROWS = 4000
 ROWS_PER_ENVIRONMENT = (30, 400)
 NEIGHBOURS = 10
 COARSEST_SCALE = 7
+
+
+def keep_pot_from_importing_torch() -> None:
+    """POT imports every array library that it finds. Only our own programs may change that."""
+    for library in ("PYTORCH", "JAX", "CUPY", "TENSORFLOW"):
+        os.environ.setdefault(f"POT_BACKEND_DISABLE_{library}", "1")
 
 
 def emd_matrix(samples: Sequence[Array]) -> Matrix:

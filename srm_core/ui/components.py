@@ -37,7 +37,7 @@ def _package_folder(name: str) -> Path:
 
 
 @cache
-def _component(name: str) -> Callable[..., Any]:
+def component(name: str) -> Callable[..., Any]:
     address = json.dumps(f"component/{__name__}.frontend/{name}.js")
     loader = f"""export default (component) => {{
         import(new URL({address}, document.baseURI)).then((module) => module.default(component));
@@ -46,12 +46,12 @@ def _component(name: str) -> Callable[..., Any]:
 
 
 def sliders(key: str, data: dict[str, Any]) -> None:
-    _component("sliders")(key=key, data=data, on_request_change=lambda: None)
+    component("sliders")(key=key, data=data, on_request_change=lambda: None)
 
 
 def chart(key: str, figure: Figure, description: str) -> None:
     data = {"figure": figure, "description": description}
-    _component("chart")(key=key, data=data, height=figure["layout"]["height"])
+    component("chart")(key=key, data=data, height=figure["layout"]["height"])
 
 
 @dataclass(frozen=True)
@@ -71,13 +71,13 @@ class GraphView:
 
 
 def graph(key: str, view: GraphView) -> None:
-    _component("graph")(key=key, data=view.data())
+    component("graph")(key=key, data=view.data())
 
 
 def live_view(key: str, controls: dict[str, Any], graph: GraphView, **html: str) -> None:
     """Show sliders, a graph and three pieces of HTML. Names in that HTML must be escaped."""
     data = {"controls": controls, "graph": graph.data(), "html": html}
-    _component("live")(key=key, data=data, on_request_change=lambda: None)
+    component("live")(key=key, data=data, on_request_change=lambda: None)
 
 
 def table(sheet: Sheet, description: str) -> None:

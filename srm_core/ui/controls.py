@@ -8,14 +8,12 @@ from srm_core.evaluation.held_out import split_names
 from srm_core.evaluation.tuning import solve_with
 from srm_core.graph import METRICS
 from srm_core.solver import Settings
-from srm_core.study import Study, available_studies
-from srm_core.ui import caches
+from srm_core.study import Study
 from srm_core.ui.selection import Selection
+from srm_core.ui.studies import pick_study
 from srm_core.ui.text import code, paragraph
 from srm_core.ui.view import View
 
-HOME_STUDY = "adult"
-STUDY_FIELDS = ("grouping", "split", "models", "shares")
 SHRINKAGES = (0.0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 MOST_SHARE = 1e6
 DIVERGENCES = {"l2": "Squared ℓ2", "kl": "KL", "laplacian": "Laplacian"}
@@ -44,7 +42,7 @@ def sidebar_controls(view: View) -> Selection:
             "note",
             "SRM Lab.",
         )
-        name, study = _pick_study(view)
+        name, study = pick_study(view)
         grouping = view.pick(
             st.selectbox,
             "grouping",
@@ -66,37 +64,6 @@ def sidebar_controls(view: View) -> Selection:
         with tuning:
             _tuning_button(view, selection)
     return selection
-
-
-def _pick_study(view: View) -> tuple[str, Study]:
-    folders = available_studies()
-    readable = caches.readable_studies(folders)
-    titles = {
-        name: (readable[name].title or name) if name in readable else f"{name} (cannot be opened)"
-        for name in sorted(folders, key=lambda name: name != HOME_STUDY)
-    }
-    repeated = {title for title in titles.values() if list(titles.values()).count(title) > 1}
-    titles = {name: name if title in repeated else title for name, title in titles.items()}
-
-    asked = view.values.get("study", [HOME_STUDY])[-1]
-    if asked not in folders:
-        st.warning(f"There is no study {code(asked)} on this server, so the first one is shown.")
-    name = view.choice("study", list(titles))
-
-    def switch(chosen: str) -> list[str]:
-        for each in STUDY_FIELDS:
-            view.set(each)
-        return [chosen]
-
-    st.selectbox(
-        "Study",
-        list(titles),
-        format_func=titles.__getitem__,
-        help="A pool of trained models with its cached predictions. "
-        "Your own are listed from the `studies` folder.",
-        **view.bind("study", name, switch),
-    )
-    return name, caches.open_study(folders[name])
 
 
 def _advanced_controls(view: View, study: Study, grouping: str) -> Settings:

@@ -9,12 +9,25 @@ import streamlit as st
 from streamlit.navigation.page import Page
 from threadpoolctl import threadpool_limits
 
+from srm_core.graph.transport import keep_pot_from_importing_torch
 from srm_core.ui.components import FRONTEND, serve_scripts
 from srm_core.ui.sliders import take_request
 from srm_core.ui.text import showing_errors
 from srm_core.ui.view import View
 
-PAGES = {"explore": "Explore", "compare": "Compare"}
+PAGES = {
+    name: title
+    for name, title in {
+        "explore": "Explore",
+        "compare": "Compare",
+        "evolution": "Evolution",
+        "gates": "Gates",
+        "learn": "Learn",
+        "your_data": "Your data",
+    }.items()
+    if (Path(__file__).parents[2] / "pages" / f"{name}.py").exists()
+    or (Path(__file__).parents[2] / "srm_lab_app" / "pages" / f"{name}.py").exists()
+}
 
 
 def navigation(pages: Path) -> Page:
@@ -33,10 +46,13 @@ def open_page(script: str, title: str) -> Iterator[View]:
         navigation(Path(script).parent)
         st.rerun()
     st.set_page_config(f"{title} · SRM Lab", str(FRONTEND / "icon.svg"), layout="wide")
-    st.html(FRONTEND / "page.css")
+    for name in ("page", Path(script).stem):
+        if (sheet := FRONTEND / f"{name}.css").exists():
+            st.html(sheet)
     _page_links(Path(script))
     serve_scripts()
     _use_one_thread()
+    keep_pot_from_importing_torch()
 
     view = View.of_session()
     # A slider's request may carry an older URL than the one that was last written.

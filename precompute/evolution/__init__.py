@@ -1,0 +1,1 @@
+"""Ensembles evolved by out-of-bag fitness, after Merrill and Huang."""

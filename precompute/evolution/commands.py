@@ -1,0 +1,5 @@
+"""The commands for evolution."""
+
+from typer import Typer
+
+app = Typer()

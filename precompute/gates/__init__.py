@@ -1,0 +1,1 @@
+"""Gates that weight a pool's experts per row, after Merrill and Huang."""

@@ -1,0 +1,5 @@
+"""The commands for gates."""
+
+from typer import Typer
+
+app = Typer()

@@ -1,0 +1,36 @@
+"""The options and the closing words that the commands share."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from precompute.progress import console
+from srm_core.errors import listing
+from srm_core.study import Study
+
+Out = Annotated[Path, Option(metavar="DIR", help="The app lists the folders in ./studies.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]
+Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="Seeds the splits and the models.")]
+Jobs = Annotated[int, Option(min=1, max=256, metavar="N", help="Local worker processes.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler, instead of local processes.")
+]
+
+
+def command_as_typed() -> str:
+    return shlex.join(["python", "-m", "precompute", *sys.argv[1:]])
+
+
+def save_study(study: Study, folder: Path, overwrite: bool) -> str:
+    """Write a study, and return a sentence on what it holds."""
+    console.print(f"The classes are: {listing(study.classes)}.")
+    console.print("Measuring the distances between environments…")
+    study.save(folder, overwrite=overwrite)
+    splits = ", ".join(f"{len(split):,} {name}" for name, split in study.splits.items())
+    return (
+        f"Wrote {folder}: {len(study.models)} models, {len(study.environments)} environments, "
+        f"{len(study.fit):,} fitting rows{' and ' if splits else ''}{splits}."
+    )

@@ -1,0 +1,5 @@
+"""The commands for images."""
+
+from typer import Typer
+
+app = Typer()
