@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import xgboost
 
+from precompute.executors import Executor, InProcess
 from precompute.progress import tracked
 from precompute.tables.design import Design
 from precompute.tables.encoding import Encoding, graph_features
 from precompute.tables.pools import DESCRIPTIONS, Member, plan_pool, pool_logits
-from srm_core.arrays import Indices
+from srm_core.arrays import Indices, Matrix
 from srm_core.study import Grouping, Part, Pool, Split, Study
-from srm_core.study.building import make_grouping, make_provenance, make_split
+from srm_core.study.building import Categories, make_grouping, make_provenance, make_split
 
 
 def build_study(
@@ -21,6 +22,7 @@ def build_study(
     *,
     pool: str,
     seed: int,
+    executor: Executor | None = None,
     **labelling: Any,
 ) -> Study:
     """Train a pool of the named kind. `labelling` goes to `study_of_pool`."""
@@ -28,10 +30,10 @@ def build_study(
     inputs = encoding.codes(design.inputs)
     grouping_name, environments = next(iter(design.groupings.items()))
     members = plan_pool(pool, environments.take(design.train).names, seed)
-    boosters = [
-        member.train(inputs, design.labels, environments, design.train)
-        for member in tracked(members, f"Training {len(members)} models")
-    ]
+    rows = design.train
+    shared = (inputs[rows], _on(design.labels, rows), _on(environments, rows))
+    trained = (executor or InProcess()).map(_train, shared, members)
+    boosters = [next(trained) for _ in tracked(members, f"Training {len(members)} models")]
 
     described = Pool(
         models=tuple(member.name for member in members),
@@ -41,6 +43,15 @@ def build_study(
         description=DESCRIPTIONS[pool],
     )
     return study_of_pool(design, described, boosters, encoding, seed=seed, **labelling)
+
+
+def _on(values: Categories, rows: Indices) -> Categories:
+    return Categories(values.names, values.codes[rows])
+
+
+def _train(shared: tuple[Matrix, Categories, Categories], member: Member) -> xgboost.Booster:
+    inputs, labels, environments = shared
+    return member.train(inputs, labels, environments, np.arange(len(inputs)))
 
 
 def study_of_pool(
@@ -66,6 +77,7 @@ def study_of_pool(
 
     fit = split_of(design.fit)
     models = {f"{number}.ubj": bytes(each.save_raw("ubj")) for number, each in enumerate(boosters)}
+    provenance = make_provenance(command, seed, credit, ["xgboost", "xgboost-cpu", "pandas"])
     return Study(
         title=title,
         description=description,
@@ -75,7 +87,7 @@ def study_of_pool(
         splits={name: split_of(rows) for name, rows in design.evaluation.items() if len(rows)},
         groupings={name: _grouping(design, name) for name in design.groupings},
         graph_source="features",
-        provenance=make_provenance(command, seed, credit, ["xgboost", "xgboost-cpu", "pandas"]),
+        provenance={**provenance, "notes": list(design.notes)} if design.notes else provenance,
         tags=tags,
         parts={"models": Part({"library": "xgboost", "columns": encoding.categories}, models)},
     )

@@ -23,6 +23,7 @@ class Design:
     held_out: Categories  # names the ghost nodes, on the test-ood rows
     holdout_column: str  # stays out of every graph
     unranked_groups: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # on what was left out or looks doubtful; the study keeps them
 
 
 def split_environments(

@@ -1,6 +1,7 @@
 """The two kinds of XGBoost pool: what each member trains on, and how."""
 
 from dataclasses import dataclass
+from multiprocessing import parent_process
 from string import ascii_uppercase
 from typing import Any
 
@@ -40,7 +41,8 @@ class Member:
             if count == 2
             else {"objective": "multi:softprob", "num_class": count}
         )
-        threads = 1 if len(rows) < THREADED_ROWS else 0
+        is_worker = parent_process() is not None  # its siblings have the other cores
+        threads = 1 if is_worker or len(rows) < THREADED_ROWS else 0
         data = xgboost.DMatrix(inputs[rows], label=labels.codes[rows], nthread=threads)
         return xgboost.train({**self.parameters, **objective, "nthread": threads}, data, self.trees)
 

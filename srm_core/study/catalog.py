@@ -18,7 +18,7 @@ def available_studies() -> dict[str, Path]:
 
 
 def locate(source: str | os.PathLike[str]) -> Path:
-    """Return a study's folder. A bare name means a listed study before it means a folder."""
+    """Return a study's folder or zip. A bare name means a listed study before it means a folder."""
     named = available_studies()
     if isinstance(source, str) and source in named:
         return named[source]
@@ -30,6 +30,8 @@ def locate(source: str | os.PathLike[str]) -> Path:
             f"There is no study {str(source)!r}: no such folder exists. "
             f"Give a study's folder, or one of these names: {listing(named)}."
         )
+    if folder.is_file() and folder.suffix.casefold() == ".zip":
+        return folder
     if not (folder / MANIFEST).is_file():
         raise InputError(
             f"{folder} is not a study: it has no {MANIFEST}. "

@@ -16,8 +16,9 @@ from srm_core.study.building import (
     make_split,
     name_of,
 )
+from srm_core.study.combining import by_class
 from srm_core.study.contents import Contents
-from srm_core.study.pieces import Pool, Split, probabilities_of
+from srm_core.study.pieces import BLOCK_VALUES, Pool, Split, probabilities_of
 
 MOST_OUTPUT_FEATURES = 256
 
@@ -45,11 +46,11 @@ def assemble(
 
     fit = split_of(fit_rows)
     splits = {"test-ood": split_of(test_rows)} if len(test_rows) else {}
-    points = _output_features([fit, *splits.values()]) if given is None else given
+    points = output_features(outputs.logits) if given is None else given
     names = places.take(test_rows).names
     outside = dict(zip(names, places.samples(points, test_rows, names), strict=True))
     true_class = fit.true_class_probabilities()
-    if len(fit) >= 30 and true_class.mean(axis=0).max() < 0.8 / len(classes):
+    if is_worse_than_chance(true_class, len(classes)):
         warn(
             f"Every model does worse than chance with the classes in the order {listing(classes)}. "
             "Check that order (class_names=); (models, rows) is for the second class.",
@@ -84,15 +85,19 @@ def held_out_rows(places: Categories, holdout: Iterable[object] | None, where: s
     return is_held_out
 
 
-def _output_features(splits: list[Split]) -> Matrix:
-    """Return the models' probabilities per source row, or their mean if that is too wide."""
-    blocks = []
-    for split in splits:
-        for rows in split.blocks():
-            probabilities = probabilities_of(split.logit_block(rows))
-            if probabilities.shape[1] == 2:
-                probabilities = probabilities[:, 1:]
-            if probabilities[..., 0].size > MOST_OUTPUT_FEATURES:
-                probabilities = probabilities.mean(axis=0)
-            blocks.append(probabilities.reshape(-1, len(rows)).T.astype(np.float32))
-    return np.concatenate(blocks)[np.argsort(np.concatenate([each.row_ids for each in splits]))]
+def is_worse_than_chance(true_class: Matrix, class_count: int) -> bool:
+    """Say whether every model is, which means that the classes are in the wrong order."""
+    return len(true_class) >= 30 and true_class.mean(axis=0).max() < 0.8 / class_count
+
+
+def output_features(logits: Array) -> Matrix:
+    """Return the models' probabilities per row, or their mean if that is too wide."""
+    blocks, step = [], max(1, BLOCK_VALUES // logits[:, 0].size)
+    for start in range(0, logits.shape[1], step):
+        probabilities = probabilities_of(by_class(logits[:, start : start + step]))
+        if probabilities.shape[1] == 2:
+            probabilities = probabilities[:, 1:]
+        if probabilities[..., 0].size > MOST_OUTPUT_FEATURES:
+            probabilities = probabilities.mean(axis=0)
+        blocks.append(probabilities.reshape(-1, probabilities.shape[-1]).T.astype(np.float32))
+    return np.concatenate(blocks)

@@ -1,5 +1,8 @@
 """The Study: cached predictions and environment statistics, ready to be solved."""
 
+import shutil
+import tempfile
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -10,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from srm_core.arrays import Vector
 from srm_core.errors import InputError, require_one_of
-from srm_core.study import catalog, checks, from_arrays, reading, writing
+from srm_core.study import archive, catalog, checks, from_arrays, reading, writing
 from srm_core.study.contents import Contents
 from srm_core.study.pieces import Grouping
 from srm_core.study.scores import COMBINATIONS, Outcomes, Scores, score_rows
@@ -33,8 +36,20 @@ class Study(Contents):
 
     @classmethod
     def open(cls, source: str | PathLike[str]) -> "Study":
-        """Open a study by its name or its folder."""
-        return cls(**vars(reading.read_study(catalog.locate(source))))
+        """Open a study by its name, its folder, or a zip of that folder."""
+        path = catalog.locate(source)
+        if path.is_dir():
+            return cls(**vars(reading.read_study(path)))
+        scratch = Path(tempfile.mkdtemp(prefix="srm-lab-"))
+        try:
+            archive.unpack(path, path.name, scratch / path.name)
+            study = cls(**vars(reading.read_study(scratch / path.name)))
+        except BaseException:
+            shutil.rmtree(scratch, ignore_errors=True)
+            raise
+        # Parts are read on demand, so the files must last for as long as the parts do.
+        weakref.finalize(study.parts, shutil.rmtree, scratch, ignore_errors=True)
+        return study
 
     @classmethod
     def from_arrays(

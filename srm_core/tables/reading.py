@@ -1,26 +1,22 @@
-"""From a delimited text file to named columns of text. Nothing is converted here."""
+"""From a file to named columns of text: find the header, and leave out what is not a row."""
 
-import codecs
-import csv
-import io
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import pandas as pd
 
+from srm_core import limits
 from srm_core.errors import InputError, listing, require_one_of
+from srm_core.tables.formats import SNIFFED_LINES, Line, open_source, read_bytes
 
-SEPARATORS = "\t;|,"  # on a tie the comma loses, because it may be a decimal mark
-SNIFFED_LINES, SNIFFED_CHARACTERS = 200, 100_000
 NO_TARGET = ("na", "n/a", "#n/a", "nan", "null", "?")
 TOTALS = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
-
-Line = tuple[int, list[str]]
+TEXT = "string[pyarrow]"  # a tenth of the memory of Python's strings
+CHUNK_CELLS = 200_000
 
 
 @dataclass(frozen=True)
@@ -28,136 +24,137 @@ class Table:
     name: str
     cells: pd.DataFrame  # trimmed text, indexed by line number
     notes: list[str]  # on what was left out
+    unit: str = "line"  # what the index counts
+    has_numbers: bool = False  # the format stores them as such, so a point is a decimal mark
+
+    def find(self, name: str) -> str | None:
+        """Return the header that `name` means, whatever its case and padding."""
+        if name in self.cells:
+            return name
+        matches = [header for header in self.cells if folded(header) == folded(name)]
+        return matches[0] if len(matches) == 1 else None
 
     def column(self, name: str) -> str:
-        """Return the header that `name` means, whatever its case and padding."""
-        headers = list(self.cells.columns)
-        matches = [header for header in headers if _folded(header) == _folded(name)]
-        if len(matches) == 1:
-            return str(matches[0])
-        require_one_of(name, headers, "column", self.name)
-        return name
+        header = self.find(name) or name
+        require_one_of(header, list(self.cells), "column", self.name)
+        return header
+
+    def columns(self, names: Iterable[str]) -> list[str]:
+        """Return the headers that the names mean. A name may list several, with commas."""
+        listed = chain(*([name] if self.find(name) else name.split(",") for name in names))
+        return list(dict.fromkeys(map(self.column, listed)))
+
+    def place(self, is_wrong: pd.Series) -> str:
+        """Say where the first marked cell of a column is."""
+        return f"column {is_wrong.name!r}, {self.unit} {is_wrong.idxmax()} of {self.name}"
 
 
-def read_table(path: Path, target: str) -> Table:
-    """Read a table. `target` tells the header from title rows; a row without one is blanked."""
-    try:
-        text = _decode(path.read_bytes(), path.name)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    separator = max(SEPARATORS, key=lambda each: _fit_of(text[:SNIFFED_CHARACTERS], each))
-    lines = list(_lines(text, separator, path.name))
-    start = _header_position(lines, target)
-    if len(lines) < start + 2:
-        raise InputError(f"{path.name} has no rows. It needs a header, then one row per example.")
-    header = lines[start][1]
-    _check_quotes(lines, separator, len(header), path.name)
-    rows, notes = _body(lines[start + 1 :], header, path.name)
-    cells = pd.DataFrame(list(rows.values()), index=list(rows), columns=header, dtype=object)
-    table = Table(path.name, _named_columns(cells, path.name), notes)
-    labels = table.cells[table.column(target)]
-    is_marked = labels.str.casefold().isin(NO_TARGET)
-    if is_marked.any():
-        markers = listing(map(repr, labels[is_marked].unique()))
-        notes.append(
-            f"Read {markers} in {labels.name!r} as missing. If that is a class, rename it."
-        )
-    # Such a row may hold units or a remark, which would make numeric columns look like text.
-    table.cells.loc[is_marked | (labels == "")] = ""
+def read_table(path: Path, target: str | None = None, expected: Collection[str] = ()) -> Table:
+    """Read a table. A row without a `target` is blanked.
+
+    The target and the `expected` columns tell the header from title rows.
+    """
+    known = {folded(name) for name in [*expected, *([] if target is None else [target])]}
+    table = parse_table(read_bytes(path), path.name, known)
+    if target is not None:
+        _blank_unlabelled(table, table.column(target))
     return table
 
 
-def _decode(content: bytes, name: str) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif b"\0" in content[:2]:
-        encodings = ["utf-16-be" if content[0] == 0 else "utf-16-le"]
-    else:
-        encodings = ["utf-8-sig", "cp1252"]
-    for encoding in encodings:
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return unicodedata.normalize("NFC", text).replace("\xa0", " ").rstrip("\x1a")
-    raise InputError(f"{name} is not a text table. Save it as CSV, in UTF-8.")
+def parse_table(content: bytes, name: str, known: Collection[str] = ()) -> Table:
+    def rank(head: list[Line]) -> tuple[bool, int]:
+        return any(_names_any(row, known) for _, row in head), sum(len(row) for _, row in head)
+
+    source = open_source(content, name, rank)
+    head = list(islice(source.lines, SNIFFED_LINES))
+    start = _header_position([row for _, row in head], known)
+    body = _Body(head[start][1] if head else [], name, source.unit)
+    cells = body.read(chain(head[start + 1 :], source.lines))
+    notes = [*source.notes, *body.notes]
+    return Table(name, _named_columns(cells, name, notes), notes, source.unit, source.has_numbers)
 
 
-def _lines(text: str, separator: str, name: str = "") -> Iterator[Line]:
-    """Yield the rows that hold anything, each with the number of the line that it starts on."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    number = 1
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            if any(cells):
-                yield number, cells
-            number = reader.line_num + 1
-    except csv.Error as error:  # a cell of enormous length
-        raise _open_quote(number, name) from error
+def _blank_unlabelled(table: Table, target: str) -> None:
+    labels = table.cells[target]
+    is_marked = labels.str.lower().isin(NO_TARGET)
+    if is_marked.any():
+        markers = listing(map(repr, labels[is_marked].unique()))
+        table.notes.append(
+            f"Read {markers} in {target!r} as missing. If that is a class, rename it."
+        )
+    # Such a row may hold units or a remark, which would make numeric columns look like text.
+    if (is_unlabelled := is_marked | (labels == "")).any():
+        table.cells.loc[is_unlabelled] = ""
 
 
-def _check_quotes(lines: list[Line], separator: str, width: int, name: str) -> None:
-    """Refuse a quoted cell that has swallowed whole rows."""
-    for number, row in lines:
-        for cell in row:
-            if "\n" in cell and cell.split("\n")[1].count(separator) >= max(width - 1, 1):
-                raise _open_quote(number, name)
+def _names_any(row: list[str], known: Collection[str]) -> bool:
+    return any(folded(cell) in known for cell in row)
 
 
-def _open_quote(number: int, name: str) -> InputError:
-    return InputError(
-        f"Line {number} of {name} opens a quote that runs over the rows below. Close or remove it."
-    )
-
-
-def _fit_of(text: str, separator: str) -> int:
-    """Count the first lines that the separator cuts into one same number of cells."""
-    widths = Counter(len(row) for _, row in islice(_lines(text, separator), SNIFFED_LINES))
-    return max((count for width, count in widths.items() if width > 1), default=0)
-
-
-def _header_position(lines: list[Line], target: str) -> int:
-    rows = [row for _, row in lines[:SNIFFED_LINES]]
+def _header_position(rows: list[list[str]], known: Collection[str]) -> int:
     filled = [sum(map(bool, row)) for row in rows]
     wide = [position for position, count in enumerate(filled) if count > max(filled) / 2]
-    named = [each for each in wide if _folded(target) in map(_folded, rows[each])]
+    named = [each for each in wide if _names_any(rows[each], known)]
     return (named or wide or [0])[0]
 
 
-def _body(
-    lines: list[Line], header: list[str], name: str
-) -> tuple[dict[int, list[str]], list[str]]:
-    width = len(header)
-    needed = max(position for position, title in enumerate(header) if title) + 1
-    notes: list[str] = []
-    while len(lines) > 1:
-        number, last = lines[-1]
-        if not (TOTALS.fullmatch(last[0]) or (needed > 2 and not any(last[1:]))):
-            break
-        notes.insert(0, f"Left out line {number}, a total or a footnote.")
-        lines = lines[:-1]
-    rows = {}
-    for number, row in lines:
-        if row == header:  # files that were joined end to end repeat it
-            continue
-        if len(row) < needed or any(row[width:]):
+class _Body:
+    """The lines under a header."""
+
+    def __init__(self, header: list[str], name: str, unit: str) -> None:
+        self.header, self.name, self.unit = header, name, unit
+        self.needed = max((at + 1 for at, title in enumerate(header) if title), default=0)
+        self.notes: list[str] = []
+
+    def read(self, lines: Iterable[Line]) -> pd.DataFrame:
+        rows, width = self._rows(lines), len(self.header)
+        chunks, count = [], 0
+        while chunk := dict(islice(rows, CHUNK_CELLS // max(width, 1) + 1)):
+            limits.check_shape(count := count + len(chunk), width, self.name)
+            chunks.append(pd.DataFrame(list(chunk.values()), index=list(chunk), dtype=TEXT))
+        if not chunks:
             raise InputError(
-                f"Line {number} of {name} has {len(row)} cells, but the header has {width}. "
-                "Complete that line, or put quotes around a value that holds the separator."
+                f"{self.name} has no rows. It needs a header, then one row per example."
             )
-        rows[number] = (row + [""] * width)[:width]
-    return rows, notes
+        return pd.concat(chunks).set_axis(self.header, axis="columns")
+
+    def _rows(self, lines: Iterable[Line]) -> Iterator[Line]:
+        closing: list[Line] = []  # totals or footnotes, unless a row follows them
+        for number, row in lines:
+            if TOTALS.fullmatch(row[0]) or (self.needed > 2 and not any(row[1:])):
+                closing.append((number, row))
+                limits.check_shape(len(closing), len(self.header), self.name)
+            elif row != self.header:  # files that were joined end to end repeat it
+                yield from (self._whole(*line) for line in closing)
+                closing.clear()
+                yield self._whole(number, row)
+        if closing:
+            numbers = listing(number for number, _ in closing)
+            self.notes.append(f"Left out {self.unit} {numbers}, a total or a footnote.")
+
+    def _whole(self, number: int, row: list[str]) -> Line:
+        width = len(self.header)
+        if len(row) == width:
+            return number, row
+        if len(row) < self.needed or any(row[width:]):
+            raise InputError(
+                f"{self.unit.title()} {number} of {self.name} has {len(row)} cells, but the header "
+                f"has {width}. Complete it, or put quotes around a value that holds the separator."
+            )
+        return number, (row + [""] * width)[:width]
 
 
-def _named_columns(cells: pd.DataFrame, name: str) -> pd.DataFrame:
+def _named_columns(cells: pd.DataFrame, name: str, notes: list[str]) -> pd.DataFrame:
     # A column without a header is a saved pandas index, or comes from a trailing separator.
-    cells = cells.loc[:, [not re.fullmatch(r"(Unnamed: \d+)?", title) for title in cells.columns]]
+    is_named = [not re.fullmatch(r"(Unnamed: \d+(\.\d+)?)?", title) for title in cells.columns]
+    for position in range(1, len(is_named)):
+        if not is_named[position] and (cells.iloc[:, position] != "").any():
+            notes.append(f"Left out column {position + 1} of {name}, which has no header.")
+    cells = cells.loc[:, is_named]
     if repeated := cells.columns[cells.columns.duplicated()].tolist():
         raise InputError(f"{name} has more than one column called {listing(repeated)}. Rename one.")
     return cells
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).split()).casefold()

@@ -1,104 +1,145 @@
 """Tell numbers from text in a table's columns, without guessing where a guess could be wrong."""
 
-import re
-import unicodedata
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from srm_core.arrays import Indices, Mask, Vector
 from srm_core.errors import InputError
-from srm_core.tables.reading import Table
+from srm_core.tables.reading import TEXT, Table
 
 # Missing only among numbers: as text, NA may be North America.
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "–", "—", "."}
-SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
-DECORATION = re.compile(r"[\s'’$€£¥%]")
+MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "--", "–", "—", "."]
+SPREADSHEET_ERROR = r"#[A-Z/0]+[!?]"
+DECORATION = r"[\s'’$€£¥%]"
 FORMS = {
-    mark: re.compile(
-        rf"[+-]?((\d+|[1-9]\d{{0,2}}(\{other}\d{{2,3}})*\{other}\d{{3}})(\{mark}\d*)?|\{mark}\d+)"
-        r"([eE][+-]?\d+)?|[+-]?[iI]nf"
-    )
+    mark: rf"[+-]?((\d+|[1-9]\d{{0,2}}(\{other}\d{{2,3}})*\{other}\d{{3}})(\{mark}\d*)?|\{mark}\d+)"
+    r"([eE][+-]?\d+)?|[+-]?[iI]nf(inity)?"
     for mark, other in (".,", ",.")
 }
 MOSTLY = 0.9
 
 
+@dataclass(frozen=True)
+class Spellings:
+    """A column's distinct values, and how they read as numbers."""
+
+    column: pd.Series
+    codes: Indices
+    values: pd.Series
+
+    @classmethod
+    def of(cls, column: pd.Series) -> "Spellings":
+        codes, values = column.factorize()
+        return cls(column, codes, pd.Series(values, dtype=TEXT))
+
+    @cached_property
+    def bare(self) -> pd.Series:
+        """The values that are not missing, without units and spacing."""
+        values = self.values
+        kept = values[~values.str.lower().isin(MISSING) & ~_matches(values, SPREADSHEET_ERROR)]
+        if _matches(kept, r"-?[\d.,]+([eE]-?\d+)?").all():
+            return kept
+        plain = kept.str.normalize("NFKC").str.replace(DECORATION, "", regex=True)
+        negative = r"^\((.+)\)$|^([\d.,]+)-$"
+        return plain.str.replace("−", "-").str.replace(negative, r"-\1\2", regex=True)
+
+    @cached_property
+    def fits(self) -> dict[str, Mask]:
+        return {mark: _matches(self.bare, form) for mark, form in FORMS.items()}
+
+    @property
+    def marks(self) -> list[str]:
+        """The decimal marks under which every value is a number."""
+        return [mark for mark, fits in self.fits.items() if len(fits) and fits.all()]
+
+    @property
+    def strays(self) -> pd.Series:
+        """The values that keep the column from being numbers."""
+        return self.values[self.bare.index[~max(self.fits.values(), key=np.sum)]]
+
+    @property
+    def is_mostly_numbers(self) -> bool:
+        return 0 < len(self.strays) <= (1 - MOSTLY) * len(self.bare)
+
+    def numbers(self, mark: str) -> Vector:
+        """Return the number that each distinct value means, NaN where it is missing."""
+        plain = self.bare.str.replace("," if mark == "." else ".", "").str.replace(",", ".")
+        numbers = np.full(len(self.values), np.nan)
+        numbers[self.bare.index] = plain.to_numpy(object).astype(float)
+        numbers[self.values.str.contains("%", regex=False).to_numpy(bool)] /= 100
+        return np.where(np.isinf(numbers), np.nan, numbers)
+
+
 def typed_columns(table: Table, decimal: str | None = None) -> tuple[pd.DataFrame, list[str]]:
     """Return the table with its numeric columns as floats, and notes on doubtful columns."""
-    bare = {name: _bare_values(column) for name, column in table.cells.items()}
-    readings = {name: _readings(values) for name, values in bare.items()}
+    spellings = {name: Spellings.of(column) for name, column in table.cells.items()}
     # A column that reads one way only shows which decimal mark the whole file uses.
-    certain = {next(iter(each)) for each in readings.values() if len(each) == 1}
-    file_mark = decimal or (certain.pop() if len(certain) == 1 else None)
+    certain = {each.marks[0] for each in spellings.values() if len(each.marks) == 1}
+    file_mark = decimal or (certain.pop() if len(certain) == 1 and not table.has_numbers else None)
 
-    typed, notes = table.cells.copy(), []
-    for name, column in table.cells.items():
-        options = readings[name]
-        if not options:
-            notes += _stray_text(column, bare[name], table.name)
-            continue
-        mark = file_mark if file_mark in options else next(iter(options))
-        if file_mark is None and len(options) == 2:
-            _require_clear(column, options, table.name)
-        typed[name] = column.map(options[mark]).astype(float).replace([np.inf, -np.inf], np.nan)
-    return typed, notes
+    typed, notes = {}, []
+    for name, each in spellings.items():
+        if marks := each.marks:
+            if file_mark is None and len(marks) == 2:
+                _require_clear(each, table)
+            values = each.numbers(file_mark if file_mark in marks else marks[0])
+        else:
+            values = each.values.to_numpy(object)
+            if each.is_mostly_numbers:
+                stray = each.strays.iloc[0]
+                notes.append(
+                    f"Column {name!r} is mostly numbers but is read as text, because {table.unit} "
+                    f"{(each.column == stray).idxmax()} of {table.name} has {stray!r}."
+                )
+        typed[name] = pd.Series(values[each.codes], table.cells.index, dtype=values.dtype)
+    return pd.DataFrame(typed), notes
+
+
+def require_numbers(table: Table, typed: pd.Series, why: str) -> pd.Series:
+    """Return a column as floats, or name the first cell that is no number."""
+    if typed.dtype.kind == "f":
+        return typed
+    spellings = Spellings.of(table.cells[typed.name])
+    if len(spellings.strays):
+        stray = spellings.strays.iloc[0]
+        place = table.place(spellings.column == stray)
+        raise InputError(f"{stray!r} in {place} is not a number. {why}")
+    return pd.Series(np.nan, typed.index, name=typed.name)  # every cell is blank
 
 
 def category_names(text: pd.Series, typed: pd.Series) -> pd.Series:
     """Return a column as names, "" where missing. 1 and 1.0 are one name; so are Yes and yes."""
     if typed.dtype.kind == "f":
         # As spelt, because months 2023.1 and 2023.10 differ and a code such as 04 has its zero.
-        return text.str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True).where(typed.notna(), "")
-    folded = text.str.casefold()
-    usual_spelling = {name.casefold(): name for name in text.value_counts().index[::-1]}
-    return folded.map(usual_spelling)
+        text = whole_numbers_plain(text).where(typed.notna(), "")
+    codes, values = text.factorize()
+    by_use = np.argsort(-np.bincount(codes), kind="stable")
+    usual = {name.casefold(): name for name in values[by_use[::-1]]}
+    names = np.array([usual[name.casefold()] for name in values], dtype=object)
+    return pd.Series(names[codes], text.index, dtype=object, name=text.name)
 
 
-def _bare_values(column: pd.Series) -> dict[str, str]:
-    """Map each distinct value that is not missing to itself without units and spacing."""
-    bare = {}
-    for value in column.unique():
-        if value.casefold() not in MISSING and not SPREADSHEET_ERROR.fullmatch(value):
-            plain = DECORATION.sub("", unicodedata.normalize("NFKC", value)).replace("−", "-")
-            bare[value] = re.sub(r"^\((.+)\)$|^([\d.,]+)-$", r"-\1\2", plain)
-    return bare
+def whole_numbers_plain(text: pd.Series) -> pd.Series:
+    return text.str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True)
 
 
-def _readings(values: dict[str, str]) -> dict[str, dict[str, float]]:
-    """Return the numbers that the values mean, under each decimal mark that fits them all."""
-    return {
-        mark: {
-            value: float(plain.replace("," if mark == "." else ".", "").replace(",", "."))
-            for value, plain in values.items()
-        }
-        for mark, form in FORMS.items()
-        if values and all(form.fullmatch(plain) for plain in values.values())
-    }
+def _matches(values: pd.Series, pattern: str) -> Mask:
+    # Grouped, because some versions of pandas anchor only the outer alternatives.
+    return values.str.fullmatch(f"(?:{pattern})").to_numpy(bool)
 
 
-def _require_clear(column: pd.Series, options: dict[str, dict[str, float]], file: str) -> None:
-    doubtful = [value for value, number in options["."].items() if number != options[","][value]]
+def _require_clear(spellings: Spellings, table: Table) -> None:
+    point, comma = spellings.numbers("."), spellings.numbers(",")
+    doubtful = np.flatnonzero((point != comma) & ~np.isnan(point))
+    if not len(doubtful):
+        return
+    first, value = doubtful[0], spellings.values[doubtful[0]]
     # Three decimals on every value is ordinary. Next to bare integers they may be thousands.
-    if doubtful and ("," in doubtful[0] or len(doubtful) < len(options["."])):
-        value = doubtful[0]
+    if "," in value or (len(doubtful) < len(spellings.bare) and not table.has_numbers):
         raise InputError(
-            f"{value!r} in column {column.name!r}, line {(column == value).idxmax()} of {file}, "
-            f"could be {options['.'][value]:g} or {options[','][value]:g}. "
-            "Name the decimal mark with --decimal . or --decimal ,"
+            f"{value!r} in {table.place(spellings.column == value)}, could be {point[first]:g} or "
+            f"{comma[first]:g}. Name the decimal mark with --decimal . or --decimal ,"
         )
-
-
-def _stray_text(column: pd.Series, values: dict[str, str], file: str) -> list[str]:
-    stray = min(
-        (
-            [value for value in values if not form.fullmatch(values[value])]
-            for form in FORMS.values()
-        ),
-        key=len,
-    )
-    if not stray or len(stray) > (1 - MOSTLY) * len(values):
-        return []
-    return [
-        f"Column {column.name!r} is mostly numbers but is read as text, because line "
-        f"{(column == stray[0]).idxmax()} of {file} has {stray[0]!r}."
-    ]

@@ -1,0 +1,58 @@
+"""The options for reading a table, shared by every command that takes one."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+from typer.core import TyperCommand
+
+LISTS = ("--holdout", "--environment", "--features", "--ignore", "--keep")
+
+
+class DecimalMark(StrEnum):
+    POINT = "."
+    COMMA = ","
+
+
+TableFile = Annotated[Path, Argument(help="A CSV, TSV, Parquet or xlsx file, with a header.")]
+Target = Annotated[str, Option(metavar="COL", help="The column of classes to predict.")]
+Environments = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COL ...",
+        help="The column of years, regions, etc. Each further one is another grouping. "
+        "Without any, the rows are clustered.",
+    ),
+]
+Holdout = Annotated[
+    list[str] | None,
+    Option(metavar="VALUE ...", help="What to keep for testing: values, or a range such as 2018.."),
+]
+HoldoutColumn = Annotated[
+    str | None, Option(metavar="COL", help="Where --holdout looks, if not the first environment.")
+]
+Group = Annotated[
+    str | None,
+    Option(metavar="COL", help="Groups for worst-group scores, if not the environments."),
+]
+Clusters = Annotated[
+    int | None, Option(min=2, max=100, metavar="N", help="Add N K-Means clusters as a grouping.")
+]
+Ignore = Annotated[list[str] | None, Option(metavar="COL ...", help="Columns to leave out.")]
+Decimal = Annotated[
+    DecimalMark | None, Option(help="The decimal mark, if the file leaves it in doubt.")
+]
+
+
+class TakesLists(TyperCommand):
+    """Reads `--ignore a b` as `--ignore a --ignore b`, which is all that Typer takes."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        for word in args:
+            option = spread[-2] if len(spread) > 1 else ""
+            if option in LISTS and not word.startswith("--") and not Path(word).is_file():
+                spread.append(option)
+            spread.append(word)
+        return super().parse_args(ctx, spread)

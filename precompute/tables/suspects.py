@@ -1,0 +1,45 @@
+"""Point out input columns that would make a study's scores misleading."""
+
+import numpy as np
+import pandas as pd
+from sklearn.tree import DecisionTreeClassifier
+
+from precompute.tables.encoding import Encoding
+from srm_core.arrays import Indices
+from srm_core.tables.guessing import is_identifier
+
+SAMPLE_ROWS = 6000
+LEAST_ERRORS = 10  # that guessing the commonest class must make, for the test to mean anything
+SHARE_OF_ERRORS = 0.05  # what a telltale column leaves of them
+
+
+def suspect_columns(inputs: pd.DataFrame, labels: Indices, train: Indices) -> list[str]:
+    """Return a sentence for each identifier, and each column that gives the target away."""
+    rows = np.random.default_rng(0).permutation(train)[:SAMPLE_ROWS]
+    sample = inputs.iloc[rows]
+    codes = Encoding.fit(sample).codes(sample)
+    notes = []
+    for position, (name, column) in enumerate(inputs.items()):
+        if (accuracy := _telltale_accuracy(codes[:, [position]], labels[rows])) is not None:
+            notes.append(
+                f"Column {name!r} alone gives the target away ({accuracy:.1%} right). If it is "
+                "not known at the time of a prediction, leave it out with --ignore."
+            )
+        elif is_identifier(column):
+            notes.append(
+                f"Column {name!r} looks like an identifier, which models can only memorise. "
+                "If it is one, leave it out with --ignore."
+            )
+    return notes
+
+
+def _telltale_accuracy(column: np.ndarray, labels: Indices) -> float | None:
+    """Fit a tree to one column on half of the rows. Return its accuracy if that is near perfect."""
+    half = len(labels) // 2
+    guessing = len(labels[half:]) - np.bincount(labels[half:]).max()
+    if guessing < LEAST_ERRORS:
+        return None
+    ranks = np.unique(column, return_inverse=True)[1].reshape(-1, 1)  # finite, with NaN last
+    tree = DecisionTreeClassifier(min_samples_leaf=2, random_state=0)
+    is_wrong = tree.fit(ranks[:half], labels[:half]).predict(ranks[half:]) != labels[half:]
+    return float(1 - is_wrong.mean()) if is_wrong.sum() <= SHARE_OF_ERRORS * guessing else None

@@ -1,0 +1,119 @@
+"""The weights with their settings and provenance: as JSON, as CSV and as Python."""
+
+import hashlib
+import json
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from srm_core.arrays import Vector
+from srm_core.charts.sheet import Sheet
+from srm_core.errors import InputError, require_one_of
+from srm_core.solver import Settings, Solution
+from srm_core.study import Study
+from srm_core.study.checks import read_shares
+from srm_core.study.scores import COMBINATIONS
+
+
+def fingerprint(study: Study) -> str:
+    """Tell pools apart. Their names cannot: every even pool has a Generalist A."""
+    content = np.ascontiguousarray(study.true_class_probabilities, dtype="<f4")
+    return hashlib.sha256(content.tobytes()).hexdigest()[:16]
+
+
+def as_json_text(document: dict[str, Any]) -> str:
+    def finite(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: finite(each) for key, each in value.items()}
+        # JSON has no infinity. The text "inf" is what --lam takes, and what float() reads.
+        return "inf" if isinstance(value, float) and math.isinf(value) else value
+
+    return json.dumps(finite(document), indent=2, default=lambda array: array.tolist())
+
+
+def weights_document(
+    name: str, study: Study, settings: Settings, solution: Solution
+) -> dict[str, Any]:
+    return {
+        **{key: value for key, value in vars(solution).items() if key != "trajectory"},
+        "classes": study.classes,
+        "settings": vars(_explicit(study, settings, solution)),
+        "study": {"name": name, "fingerprint": fingerprint(study), "provenance": study.provenance},
+    }
+
+
+def weights_csv(name: str, study: Study, settings: Settings, solution: Solution) -> str:
+    """Return one row per model. Each repeats the settings, so the file stays a plain table."""
+    shared = {
+        "combine": solution.combine,
+        "settings": _explicit(study, settings, solution).summary(),
+        "study": name,
+        "fingerprint": fingerprint(study),
+        "made_by": str(study.provenance.get("command", "")),
+    }
+    weights = zip(solution.models, solution.weights.tolist(), strict=True)
+    rows = [[model, repr(weight), *shared.values()] for model, weight in weights]
+    return Sheet(["model", "weight", *shared], rows).csv()
+
+
+def python_lines(source: str, study: Study, settings: Settings, split: str) -> str:
+    """Return a program that finds the same weights, and scores them on the same rows."""
+    defaults = vars(Settings(grouping=next(iter(study.groupings))))
+    arguments = "".join(
+        f", {name}={_literal(value)}"
+        for name, value in vars(settings).items()
+        if value not in (None, defaults[name])
+    )
+    lines = [
+        "from srm_core import Study, solve\n",
+        f"study = Study.open({_literal(source)})",
+        f"solution = solve(study{arguments})",
+        "print(dict(zip(solution.models, solution.weights.tolist())))",
+    ]
+    if split in study.splits:
+        lines.append(f"print(study.evaluate(solution, {_literal(split)}).accuracy)")
+    return "\n".join(lines)
+
+
+def read_weights(path: Path, study: Study) -> tuple[Vector, str]:
+    """Return a weights file's weights over the study's whole pool, and how they combine it."""
+    try:
+        document = json.loads(path.read_bytes())
+        models, weights, combine = (document[key] for key in ("models", "weights", "combine"))
+        made_for = document.get("study", {}).get("fingerprint", fingerprint(study))
+        if len(set(models)) < len(models):
+            raise ValueError
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{path.name} is not a file of weights. Give the JSON that the app downloads, or that "
+            "`srm-lab solve --json` prints."
+        ) from error
+    if made_for != fingerprint(study):
+        raise InputError(
+            f"The weights in {path.name} were found for another study, or for this one before it "
+            "was rebuilt. Solve this study again."
+        )
+    require_one_of(combine, COMBINATIONS, "way to combine models called", path.name)
+    shares = read_shares(weights, f"weights in {path.name}", len(models), "model")
+    return study.pool_weights(shares, models), combine
+
+
+def _explicit(study: Study, settings: Settings, solution: Solution) -> Settings:
+    """Spell out what was left to a default or to tuning."""
+    return replace(
+        settings,
+        lam=solution.lam if settings.tau is None else None,
+        shrinkage=solution.shrinkage,
+        grouping=settings.grouping or next(iter(study.groupings)),
+    )
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_literal, value))}]"
+    return 'float("inf")' if value == math.inf else json.dumps(value, ensure_ascii=False)
