@@ -11,6 +11,7 @@ import pandas as pd
 
 from srm_core import limits
 from srm_core.errors import InputError, listing, require_one_of
+from srm_core.tables.dates import with_iso_dates
 from srm_core.tables.formats import SNIFFED_LINES, Line, open_source, read_bytes
 
 NO_TARGET = ("na", "n/a", "#n/a", "nan", "null", "?")
@@ -71,7 +72,8 @@ def parse_table(content: bytes, name: str, known: Collection[str] = ()) -> Table
     body = _Body(head[start][1] if head else [], name, source.unit)
     cells = body.read(chain(head[start + 1 :], source.lines))
     notes = [*source.notes, *body.notes]
-    return Table(name, _named_columns(cells, name, notes), notes, source.unit, source.has_numbers)
+    cells = with_iso_dates(_named_columns(cells, name, notes), notes)
+    return Table(name, cells, notes, source.unit, source.has_numbers)
 
 
 def _blank_unlabelled(table: Table, target: str) -> None:
