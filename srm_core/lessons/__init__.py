@@ -1,0 +1,1 @@
+"""The Learn page's synthetic worlds and their numbers. Not a public interface."""

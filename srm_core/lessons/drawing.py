@@ -1,0 +1,60 @@
+"""The parts of the world that several pictures draw."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from srm_core.lessons.lesson import Frame
+from srm_core.lessons.world import FITTING, MODELS, Draws, Rows, World, border, model_logits
+from srm_core.solver import Solution
+
+DOTS = 64  # rows drawn per environment
+PARTS = 40  # the triangle's grid divides q into this many equal parts
+WEIGHTS = np.linspace(0, 1, 101)
+
+
+def offsets(draws: Draws) -> Any:
+    return draws.offsets[:DOTS]
+
+
+def cloud(rows: Rows, place: float) -> Frame:
+    labels = "".join("01"[int(label)] for label in rows.labels[:DOTS])
+    return {"centre": [place, border(place)], "labels": labels}
+
+
+def clouds(world: World) -> list[Frame]:
+    return list(map(cloud, world.rows, world.places))
+
+
+def land() -> Frame:
+    """Return what stays put on the map. A model's logit is a + b·x + c·y."""
+    origin, right, up = model_logits(np.array([[0.0, 0], [1, 0], [0, 1]])).T
+    models = dict(zip(MODELS, np.column_stack([origin, right - origin, up - origin]), strict=True))
+    return {"models": models, "offsets": [offsets(each) for each in FITTING]}
+
+
+def curves(world: World) -> Frame:
+    """Return each environment's risk at every weight, and the weights of ERM and Group DRO."""
+    return {
+        "weights": WEIGHTS,
+        "risks": [world.risks(weight) for weight in WEIGHTS],
+        "erm": world.erm.weights[1],
+        "groupDro": world.group_dro.weights[1],
+    }
+
+
+@cache
+def replies() -> dict[tuple[int, int, int], Solution]:
+    """Return the learner's best reply to every q on the triangle's grid, by q's parts."""
+    world = World()
+    grid = [(a, b, PARTS - a - b) for a in range(PARTS + 1) for b in range(PARTS + 1 - a)]
+    return {parts: world.solve(np.array(parts) / PARTS, lam=np.inf) for parts in grid}
+
+
+def landscape() -> list[list[float]]:
+    """Return the risk that is left after the best reply, by Coast's and then Valley's parts."""
+    rows: list[list[float]] = [[] for _ in range(PARTS + 1)]
+    for (coast, _, _), reply in replies().items():
+        rows[coast].append(reply.value)
+    return rows

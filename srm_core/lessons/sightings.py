@@ -1,0 +1,135 @@
+"""Each lesson's effect on a bundled study, measured by the same settings that its link holds."""
+
+from urllib.parse import urlencode
+
+import numpy as np
+
+from srm_core.api import solve
+from srm_core.charts.style import number
+from srm_core.evaluation.baselines import METHODS
+from srm_core.evaluation.held_out import outcomes_of
+from srm_core.evaluation.intervals import Difference, differences
+from srm_core.evaluation.metrics import ACCURACY, LOG_LOSS, Metric
+from srm_core.lessons.lesson import Sighting
+from srm_core.solver import Settings
+from srm_core.study import Study
+
+ADULT = "On the Adult census data"
+
+
+def hidden_group() -> Sighting:
+    erm = solve(Study.open("adult"), tau=0, prior="uniform")
+    return Sighting(
+        f"{ADULT}, ERM's average risk over {len(erm.risks)} environments is "
+        f"{erm.risks.mean():.2f}. In “{erm.environments[erm.risks.argmax()]}” it is "
+        f"{erm.risks.max():.2f}.",
+        {"See ERM on Adult": _link("", study="adult", prior="uniform", tau="0")},
+    )
+
+
+def mixed_adversary() -> Sighting:
+    solution = solve(Study.open("wages-middle-1"), lam=0)
+    chosen = np.flatnonzero(solution.mixture > 0.01)
+    shares = ", ".join(f"{solution.environments[at]} ({solution.mixture[at]:.0%})" for at in chosen)
+    return Sighting(
+        f"In a survey of wages over {len(solution.mixture)} years, the best adversary mixes "
+        f"{len(chosen)} of them: {shares}. The learner's reply leaves them tied for the worst "
+        "risk.",
+        {"See Group DRO on the wages": _link("", study="wages-middle-1", lam="0")},
+    )
+
+
+def dial() -> Sighting:
+    study = Study.open("adult")
+    erm, group_dro = (solve(study, tau=tau, prior="uniform").risks for tau in (0, np.inf))
+    return Sighting(
+        f"{ADULT}, turning τ from 0 to its end lowers the worst risk from {erm.max():.3f} to "
+        f"{group_dro.max():.3f}, and raises the average from {erm.mean():.3f} to "
+        f"{group_dro.mean():.3f}.",
+        {"Turn τ on Adult": _link("", study="adult", prior="uniform", tau="0.05", panel="path")},
+    )
+
+
+def chased_year() -> Sighting:
+    study = Study.open("wages-early-3")
+    solution = solve(study, lam=0)
+    chased = solution.mixture.argmax()
+    cost = held_out_difference(study, Settings(), "group-dro", "erm", LOG_LOSS)
+    return Sighting(
+        f"In one trial on a survey of wages, Group DRO's adversary puts "
+        f"{solution.mixture[chased]:.0%} on {solution.environments[chased]}, which is further from "
+        f"the rest than {np.sum(solution.prior > solution.prior[chased])} of the other "
+        f"{len(solution.prior) - 1} years. On held-out years, its log loss minus ERM's is "
+        f"{_with_interval(cost, LOG_LOSS)}. The cost is small, and other trials chase other years.",
+        {
+            "See the chase": _link("", study="wages-early-3", lam="0"),
+            "See its cost": _link(
+                "compare", study="wages-early-3", against="erm", metric="log_loss"
+            ),
+        },
+    )
+
+
+def small_prior() -> Sighting:
+    solution = solve(Study.open("adult"), tau=0)
+    prior = solution.prior
+    return Sighting(
+        f"{ADULT}, “{solution.environments[prior.argmin()]}” lies far from the other environments. "
+        f"The prior gives it {prior.min():.1%}, where an even share would be {1 / len(prior):.0%}.",
+        {"See the graph of Adult": _link("", study="adult", tau="0")},
+    )
+
+
+def lost_bet() -> Sighting:
+    study, settings = Study.open("adult"), Settings(grouping="occupation")
+    solution = solve(study, lam=0, grouping=settings.grouping)
+    chased = solution.mixture.argmax()
+    lead = held_out_difference(study, settings, "srm", "group-dro", ACCURACY)
+    return Sighting(
+        f"{ADULT} by occupation, Group DRO backs “{solution.environments[chased]}”, which is less "
+        f"central than {np.sum(solution.prior > solution.prior[chased])} of the other "
+        f"{len(solution.prior) - 1}, and the bet pays. On the held-out government workers, SRM's "
+        f"accuracy minus Group DRO's is {_with_interval(lead, ACCURACY)}. The match with this "
+        "lesson is partial: the held-out rows lie nearer to another occupation.",
+        {
+            "See SRM lose on Adult": _link(
+                "compare", study="adult", grouping="occupation", against="group-dro"
+            )
+        },
+    )
+
+
+def overshoot() -> Sighting:
+    study = Study.open("adult")
+    calm, wild = (solve(study, lam, solver="gda") for lam in (1, 12))
+    return Sighting(
+        f"{ADULT}, the same steps end with an optimality gap of {number(calm.gap)} at λ = 1. At "
+        f"λ = 12 they oscillate, and the gap is {number(wild.gap)}. It is 0 at the saddle point.",
+        {"See the steps on Adult": _link("", study="adult", solver="gda", lam="12", panel="steps")},
+    )
+
+
+def evolution_and_gates() -> Sighting:
+    return Sighting(
+        "The Evolution page runs both fitness functions on the Adult census data. The Gates page "
+        "measures whether a trained gate beats fixed weights on real rows.",
+        {"See evolution on Adult": "evolution", "See gates": "gates"},
+    )
+
+
+def held_out_difference(
+    study: Study, settings: Settings, first: str, second: str, metric: Metric
+) -> Difference:
+    one, other = (
+        outcomes_of(METHODS[key].fit, study, settings, "test-ood") for key in (first, second)
+    )
+    return differences([(one, other)], metric)[0]
+
+
+def _with_interval(difference: Difference, metric: Metric) -> str:
+    estimate = metric.change(difference.estimate)
+    return f"{estimate} {metric.unit} (95% interval {difference.span(metric)})"
+
+
+def _link(page: str, **fields: str) -> str:
+    return f"{page}?{urlencode(fields)}"

@@ -1,0 +1,143 @@
+"""The synthetic world of the lessons: three environments along a curved border, and two models.
+
+A row is a point on a map, and its label says which side of the border it is on. Each model is a
+straight line that fits one stretch of the border.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, ndtri
+from scipy.stats.qmc import Halton
+
+from srm_core.arrays import Mask, Matrix, Vector
+from srm_core.evaluation.intervals import ROUND_OFF, Difference
+from srm_core.graph import METRICS, Graph, centrality, prune
+from srm_core.solver import Problem, Settings, Solution
+from srm_core.solver.divergences import KullbackLeibler, SquaredL2
+from srm_core.solver.game import Game
+from srm_core.solver.risks import ProbabilityRisk
+from srm_core.solver.simplex import uniform
+
+ENVIRONMENTS = ("Coast", "Valley", "Mountain")
+MODELS = ("Model A", "Model B")
+COAST, VALLEY, MOUNTAIN = range(3)
+EVEN = uniform(len(ENVIRONMENTS))
+COAST_PLACE, VALLEY_PLACE = -1.5, 0.0
+DISTANCE = 3.0  # from Valley to Mountain, unless a lesson moves it
+NOISE = 0.15  # the share of Mountain's labels that are flipped
+TOUCHING_PLACES = (-0.5, 3.0)  # where each model's line touches the border
+CURVATURE = 0.08
+SPREAD = np.array([0.36, 0.55])
+SHARPNESS, CONFIDENCE = 5.0, 3.0  # logits per unit of height: the truth's, and the models'
+ROWS = 400
+
+
+def border(places: Any) -> Any:
+    return CURVATURE * places**2
+
+
+def model_logits(points: Matrix) -> Matrix:
+    """Return each model's logit for the upper class, as (models, rows)."""
+    touching = np.array(TOUCHING_PLACES)[:, None]
+    lines = border(touching) + 2 * CURVATURE * touching * (points[:, 0] - touching)
+    return CONFIDENCE * (points[:, 1] - lines)
+
+
+@dataclass(frozen=True)
+class Draws:
+    """The luck behind an environment's rows. It stays the same when the environment moves."""
+
+    offsets: Matrix
+    chances: Matrix  # one column decides the label, the other whether it is flipped
+
+    @classmethod
+    def of(cls, seed: int, rows: int = ROWS) -> "Draws":
+        # An evenly spread sequence, so that a few hundred rows show the effect and not the luck.
+        shares = Halton(4, rng=seed).random(rows)
+        return cls(SPREAD * ndtri(shares[:, :2]), shares[:, 2:])
+
+    def at(self, place: float, noise: float = 0.0) -> "Rows":
+        """Put the rows on the border at `place`, and flip the share `noise` of their labels."""
+        points = self.offsets + np.array([place, border(place)])
+        is_upper = self.chances[:, 0] < expit(SHARPNESS * (points[:, 1] - border(points[:, 0])))
+        return Rows(points, is_upper ^ (self.chances[:, 1] < noise))
+
+
+@dataclass(frozen=True)
+class Rows:
+    points: Matrix
+    labels: Mask
+
+    @cached_property
+    def probabilities(self) -> Matrix:
+        """Each model's probability of each row's label."""
+        return expit(model_logits(self.points) * np.where(self.labels, 1, -1))
+
+    def losses(self, weight: float | Vector) -> Vector:
+        """Return each row's log loss, given the weight on Model B: one for all, or one each."""
+        first, second = self.probabilities
+        return -np.log((1 - weight) * first + weight * second)
+
+
+FITTING = [Draws.of(seed) for seed in range(len(ENVIRONMENTS))]
+
+
+@dataclass(frozen=True)
+class World:
+    distance: float = DISTANCE
+    noise: float = NOISE
+
+    @property
+    def places(self) -> tuple[float, float, float]:
+        return COAST_PLACE, VALLEY_PLACE, VALLEY_PLACE + self.distance
+
+    @cached_property
+    def rows(self) -> list[Rows]:
+        return list(map(Draws.at, FITTING, self.places, (0.0, 0.0, self.noise)))
+
+    @cached_property
+    def risk(self) -> ProbabilityRisk:
+        probabilities = np.hstack([each.probabilities for each in self.rows])
+        return ProbabilityRisk(probabilities, np.full(len(self.rows), ROWS))
+
+    @cached_property
+    def graph(self) -> Graph:
+        return prune(METRICS["w2"].matrix([each.points for each in self.rows]), 1.0, "w2")
+
+    @cached_property
+    def prior(self) -> Vector:
+        closeness = centrality(self.graph, "closeness")
+        return closeness / closeness.sum()
+
+    def risks(self, weight: float) -> Vector:
+        """Return each environment's risk, given the weight on Model B."""
+        return self.risk.at(np.array([1 - weight, weight])).risks
+
+    def problem(self, prior: Vector, **options: Any) -> Problem:
+        """Set up what `srm_core.solve` would, without the cost of a study for every world."""
+        settings = Settings(**options)
+        kind = KullbackLeibler if settings.divergence == "kl" else SquaredL2
+        game = Game(self.risk, kind(prior))
+        return Problem(settings, game, self.graph, list(MODELS), list(ENVIRONMENTS), [])
+
+    def solve(self, prior: Vector, **options: Any) -> Solution:
+        return self.problem(prior, **options).solve()
+
+    @cached_property
+    def erm(self) -> Solution:
+        return self.solve(EVEN, lam=np.inf)
+
+    @cached_property
+    def group_dro(self) -> Solution:
+        return self.solve(EVEN, lam=0.0)
+
+
+def paired_difference(first: Vector, second: Vector) -> Difference:
+    """Return the mean of two sets of losses' differences, with its normal 95% interval."""
+    gaps = first - second
+    margin = ndtri(0.975) * gaps.std(ddof=1) / np.sqrt(len(gaps))
+    ends = gaps.mean() + np.array([0, -margin, margin])
+    return Difference(*np.where(np.abs(ends) < ROUND_OFF, 0.0, ends).tolist())
