@@ -20,6 +20,11 @@ CREDIT = (
     "Adult, by Barry Becker and Ronny Kohavi. UCI Machine Learning Repository, 1996, "
     "doi:10.24432/C5XW20, CC BY 4.0."
 )
+DESCRIPTION = (
+    "Does a person earn over $50,000 a year? US census, 1994. Government workers "
+    "are held out, and the groups are classes of employer."
+)
+TAGS = {"dataset": "Adult", "held_out": "government workers", "trial": "1"}
 COLUMNS = [
     *("age", "workclass", "fnlwgt", "education", "education-num", "marital-status"),
     *("occupation", "relationship", "race", "sex", "capital-gain", "capital-loss"),
@@ -56,6 +61,12 @@ def load() -> pd.DataFrame:
     return frame.assign(income=frame["income"].str.rstrip("."))
 
 
+def with_origin(inputs: pd.DataFrame) -> pd.DataFrame:
+    """Add a column that describes clusters better than 41 countries do."""
+    at_home = inputs["native-country"].isin(["United-States", "?"])
+    return inputs.assign(origin=np.where(at_home, "home", "abroad"))
+
+
 @cache
 def design() -> Design:
     frame = load()
@@ -71,8 +82,7 @@ def design() -> Design:
     def named(column: str) -> Categories:
         return Categories.of(frame[column].replace("?", "Unknown").to_numpy(object))
 
-    at_home = frame["native-country"].isin(["United-States", "?"])
-    described = inputs.assign(origin=np.where(at_home, "home", "abroad"))
+    described = with_origin(inputs)
     return Design(
         inputs=inputs,
         labels=named("income"),
@@ -97,9 +107,8 @@ def study(pool: str) -> Study:
         pool=pool,
         seed=SEED,
         title=f"Adult, {kind}",
-        description="Does a person earn over $50,000 a year? US census, 1994. Government workers "
-        "are held out, and the groups are classes of employer.",
-        tags={"dataset": "Adult", "held_out": "government workers", "trial": "1"},
+        description=DESCRIPTION,
+        tags=TAGS,
         command="python -m precompute bundled",
         credit=CREDIT,
     )

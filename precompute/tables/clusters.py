@@ -1,13 +1,14 @@
-"""K-Means clusters as environments, each named in words."""
+"""Clusters as environments, each named in words."""
 
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from sklearn.cluster import KMeans
 
+from precompute.tables.clusterers import CLUSTERERS, NOISE
 from precompute.tables.encoding import Encoding, is_numeric, standardised
 from srm_core.arrays import Indices, Mask
+from srm_core.errors import InputError
 from srm_core.study.building import Categories
 
 NOTABLE = 0.5  # standard deviations from the overall mean
@@ -24,26 +25,45 @@ def cluster_rows(
     seed: int,
     described: pd.DataFrame | None = None,
     phrases: Phrases | None = None,
+    method: str = "kmeans",
+    unscaled: bool = False,
 ) -> Categories:
     """Fit clusters on the standardised training rows, and assign every row. Largest first.
 
     The names come from `described`: the same rows, with any columns that read well.
     """
+    points = Encoding.fit(frame.iloc[train]).codes(frame)
+    points = np.nan_to_num(points) if unscaled else standardised(points, train)
+    if (distinct := len(pd.DataFrame(points[train]).drop_duplicates())) < count:
+        raise InputError(
+            f"{count} clusters cannot be made from {distinct:,} different training rows. "
+            "Ask for fewer clusters, or add rows."
+        )
+    found = CLUSTERERS[method](points, train, count, seed)
+    numbers, sizes = np.unique(found[train], return_counts=True)
+    if len(numbers) < 2:
+        raise InputError(f"The {method} clusterer finds only one cluster here. Try kmeans.")
+    numbers = numbers[np.argsort(-sizes, kind="stable")]
+    # Noise may have no training row. Its few other rows then join the largest cluster.
+    codes = np.maximum(pd.Index(numbers).get_indexer(found), 0)
+
     training = (frame if described is None else described).iloc[train]
-    points = standardised(Encoding.fit(frame.iloc[train]).codes(frame), train)
-    found = KMeans(count, n_init=10, random_state=seed).fit(points[train]).predict(points)
     phrases = phrases or _plain_phrases(training)
-    by_size = np.argsort(-np.bincount(found[train], minlength=count), kind="stable")
-    codes = np.argsort(by_size)[found]
+    training = training.astype(
+        {name: "category" for name in training if not is_numeric(training[name])}
+    )
     names: list[str] = []
-    for code in range(count):
-        name = ", ".join(_traits(training, codes[train] == code, phrases)) or "typical"
+    for code, number in enumerate(numbers):
+        traits = (
+            ["scattered"] if number == NOISE else _traits(training, codes[train] == code, phrases)
+        )
+        name = ", ".join(traits) or "typical"
         names.append(f"{name} ({code + 1})" if name in names else name)
     return Categories(tuple(names), codes)
 
 
 def _plain_phrases(frame: pd.DataFrame) -> Phrases:
-    phrases = {}
+    phrases: dict[tuple[str, str], str] = {}
     for name, column in frame.items():
         if is_numeric(column):
             phrases |= {(name, level): f"{level} {name}" for level in ("high", "low")}

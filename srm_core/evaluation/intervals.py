@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from srm_core.arrays import Indices, Mask, Vector
 from srm_core.evaluation.metrics import ACCURACY, LOG_LOSS, WORST_GROUP, Metric
@@ -118,6 +118,20 @@ def differences(pairs: Sequence[tuple[Outcomes, Outcomes]], metric: Metric) -> l
         return _loss_differences([first.loss - second.loss for first, second in pairs])
     statistic = {ACCURACY: AccuracyBootstrap.average, WORST_GROUP: AccuracyBootstrap.worst_group}
     return [statistic[metric](AccuracyBootstrap(*pair)) for pair in pairs]
+
+
+def mean_interval(per_row: Vector) -> Difference:
+    """Return the mean of values that take few levels, such as shares of three seeds."""
+    levels, counts = np.unique(per_row.round(9), return_counts=True)
+    draws = np.random.default_rng(0).multinomial(len(per_row), counts / len(per_row), RESAMPLES)
+    return Difference.of(per_row.mean(), draws @ levels / len(per_row))
+
+
+def trial_interval(leads: Vector) -> Difference:
+    """Return the mean of paired differences over two or more trials, with its t interval."""
+    mean, error = leads.mean(), leads.std(ddof=1) / np.sqrt(len(leads))
+    reach = stdtrit(len(leads) - 1, TAILS[1]) * error
+    return Difference(float(mean), float(mean - reach), float(mean + reach))
 
 
 def _loss_differences(per_row: list[Vector]) -> list[Difference]:

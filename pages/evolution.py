@@ -1,0 +1,19 @@
+"""How do the clusters and features that models train on change over generations?"""
+
+from srm_core.evolution import alignment, history
+from srm_core.ui.evolution_panels import details
+from srm_core.ui.evolution_player import two_runs
+from srm_core.ui.frame import open_page
+from srm_core.ui.part_pages import has_part, open_subject
+
+with open_page(__file__, "Evolution") as view:
+    subject = open_subject(
+        view,
+        "What does evolution make the models train on?",
+        "A genetic algorithm picks each model's clusters of rows and its features. Fitness is "
+        "out-of-bag accuracy: each cluster is scored by the models that never saw it.",
+    )
+    if has_runs := has_part(view, subject, history.PART):
+        two_runs(view, subject)
+    if has_runs or alignment.PART in subject.study.parts:
+        details(view, subject)

@@ -1,0 +1,20 @@
+"""Does weighting the experts per row help, and which loss is best?"""
+
+from srm_core.evolution import gates
+from srm_core.ui import gate_panels as panels
+from srm_core.ui.frame import open_page
+from srm_core.ui.part_pages import has_part, open_subject
+
+with open_page(__file__, "Gates") as view:
+    subject = open_subject(
+        view,
+        "Does weighting the experts per row help?",
+        "A gate is a small network that reads a row and weights fixed models, the experts, for it.",
+    )
+    if has_part(view, subject, gates.PART):
+        choice = panels.controls(view, subject)
+        panels.verdict(choice)
+        panels.table_two(subject, choice)
+        panels.weights_by_cluster(choice)
+        panels.learning_curves(choice)
+        panels.one_row(view, choice)

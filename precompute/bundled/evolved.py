@@ -1,0 +1,58 @@
+"""The evolved Adult study: the paper's grid of runs, alignment, gates and Table 1."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+from precompute.bundled.table_one import EVOLVED, SEEDS, table_one
+from precompute.devices import resolve_device
+from precompute.evolution.align import align
+from precompute.evolution.champion import champion_of, evolve
+from precompute.evolution.source import adult_source
+from precompute.executors import Executor
+from precompute.gates.experiment import gate_study
+from srm_core.evolution import alignment, gates, history
+from srm_core.evolution import table_one as first_table
+from srm_core.evolution.settings import ALGORITHMS, PRESETS, RunSettings
+from srm_core.study import Part, Study
+from srm_core.study.writing import add_part
+
+PRESET_SEEDS = range(5)
+TERMS = [(0.0, 0.0), (0.1, 0.0), (0.5, 0.0), (0.0, 0.1), (0.0, 0.5)]  # α and β, one at a time
+
+
+def planned_runs() -> list[RunSettings]:
+    presets = [RunSettings.of(preset, seed=seed) for seed, preset in product(PRESET_SEEDS, PRESETS)]
+    table = [
+        RunSettings.of(preset, algorithm=algorithm, seed=seed)
+        for seed, (preset, algorithm) in product(SEEDS, EVOLVED)
+    ]
+    grid = [
+        RunSettings.of("paper", algorithm=algorithm, clusters=k, models=n, alpha=alpha, beta=beta)
+        for algorithm, k, n, (alpha, beta) in product(ALGORITHMS, (10, 30, 50), (15, 25), TERMS)
+    ]
+    return sorted(dict.fromkeys([*presets, *table, *grid]), key=lambda each: each.seed)
+
+
+def study(executor: Executor, work: Path) -> Study:
+    """`work` keeps each finished piece, so that an interrupted build resumes."""
+    source, plans = adult_source(), planned_runs()
+    runs = {each: evolve(source, each, executor, work / f"{each.key}.npz") for each in plans}
+    command = "python -m precompute bundled evolved"
+    evolved = champion_of(source, runs[plans[0]], executor, command).study
+    device = resolve_device("auto")
+    makers: dict[str, Callable[[], Part]] = {
+        gates.PART: lambda: gates.gates_part(
+            list(gate_study(evolved, source, gates.GRID, 0, device)), device.type
+        ),
+        first_table.PART: lambda: first_table.table_part(table_one(source, runs, executor)),
+        alignment.PART: lambda: align(source, executor).part(),
+    }
+    if not (staged := work / "staged").exists():
+        parts = {**evolved.parts, history.PART: history.runs_part(list(runs.values()))}
+        replace(evolved, title="Adult, evolved", parts=parts).save(staged)
+    for name, make in makers.items():
+        if name not in Study.open(staged).parts:
+            add_part(staged, name, make())
+    return Study.open(staged)

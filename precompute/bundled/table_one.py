@@ -1,0 +1,88 @@
+"""Every row of Merrill and Huang's Table 1, on Adult, and the rows that it lacks."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from xgboost import XGBClassifier
+
+from precompute.evolution.champion import champion_of
+from precompute.evolution.models import Bank, train_full_width
+from precompute.evolution.operators import Operators
+from precompute.evolution.quality_diversity import Search
+from precompute.evolution.source import Source
+from precompute.evolution.stage import Stage, held_out_splits
+from precompute.executors import Executor
+from precompute.gates.baselines import ensemble_of_averages, mixture_of_experts
+from precompute.progress import tracked
+from precompute.tables.encoding import standardised
+from precompute.tables.pools import pool_logits
+from srm_core import solve
+from srm_core.arrays import Array, Mask
+from srm_core.evolution.history import History
+from srm_core.evolution.scoreboard import Scoreboard
+from srm_core.evolution.settings import ALGORITHMS, RunSettings
+
+SEEDS = (0, 1, 2)
+RANDOM_FEATURE_MODELS = 25
+EVOLVED = [
+    *(("paper", "eve"), ("paper", "wee")),
+    *(("guarded", "eve"), ("guarded", "wee")),
+    ("diverse", "eve"),
+]
+
+
+def table_one(
+    source: Source, runs: Mapping[RunSettings, History], executor: Executor
+) -> Scoreboard:
+    design = source.design
+    splits = {"train": design.train, **held_out_splits(design)}
+    results: dict[str, list[dict[str, Mask]]] = {}
+    for seed in tracked(SEEDS, "Training Table 1's methods"):
+        for name, predicted in _predictions(source, runs, executor, seed):
+            is_right = predicted == design.labels.codes
+            results.setdefault(name, []).append(
+                {key: is_right[rows] for key, rows in splits.items()}
+            )
+    return Scoreboard.of(results)
+
+
+def _predictions(
+    source: Source, runs: Mapping[RunSettings, History], executor: Executor, seed: int
+) -> Iterator[tuple[str, Array]]:
+    design, plain = source.design, RunSettings.of("paper", seed=seed)
+    stage = Stage.of(design, source.clusters(plain), plain)
+    inputs, labels, train = stage.encoding.codes(design.inputs), design.labels.codes, design.train
+    scaled = standardised(inputs, train).copy()
+    yield (
+        "Logistic regression",
+        LogisticRegression().fit(scaled[train], labels[train]).predict(scaled),
+    )
+    yield "MoE", mixture_of_experts(scaled, labels, train, design.fit, seed)
+    yield "EoA", ensemble_of_averages(scaled, labels, train, design.fit, seed)
+
+    def default_xgboost(columns: Mask) -> Array:
+        model = XGBClassifier(n_jobs=1).fit(inputs[train][:, columns], labels[train])
+        return model.predict_proba(inputs[:, columns])[:, 1]
+
+    width = inputs.shape[1]
+    yield "XGBoost", default_xgboost(np.ones(width, dtype=bool)) > 0.5
+    operators = Operators(plain, plain.clusters, width, np.random.default_rng(seed))
+    subsets = [operators.first_genome()[-width:] for _ in range(RANDOM_FEATURE_MODELS)]
+    yield "XGBoost ensemble", np.mean([default_xgboost(each) for each in subsets], axis=0) > 0.5
+
+    for name, search in (("EVO", Search.evo), ("CoEVO", Search.coevo)):
+        genomes = search(Search(Bank(stage.arena, executor), stage.referee))
+        boosters = list(executor.map(train_full_width, stage.arena, genomes))
+        yield name, expit(pool_logits(boosters, inputs)).mean(axis=0) > 0.5
+
+    for preset, algorithm in EVOLVED:
+        settings = RunSettings.of(preset, algorithm=algorithm, seed=seed)
+        history = runs[settings]
+        champion = champion_of(source, history, executor)
+        probabilities = expit(pool_logits(champion.boosters, inputs))
+        name = ALGORITHMS[algorithm] + ("" if preset == "paper" else f", {preset}")
+        yield name, history.of_champion(history.weights)[-1] @ probabilities > 0.5
+        if algorithm == "eve":
+            yield f"SRM over {name}", solve(champion.study).weights @ probabilities > 0.5

@@ -1,0 +1,70 @@
+"""The paper's alignment study: does out-of-bag fitness rank random ensembles as OOD rows do?"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from precompute.evolution.fitness import out_of_bag_mean
+from precompute.evolution.models import Bank, winners
+from precompute.evolution.operators import Operators
+from precompute.evolution.source import Source
+from precompute.evolution.stage import Stage, held_out_splits
+from precompute.executors import Executor
+from precompute.progress import tracked
+from srm_core.arrays import Array
+from srm_core.errors import InputError
+from srm_core.evolution.alignment import Alignment, Cell
+from srm_core.evolution.settings import AVERAGES, CLUSTERERS, STARTS, RunSettings
+
+COUNTS = (10, 20, 30, 40, 50)
+BANK, ENSEMBLES, MODELS = 100, 100, 25
+
+
+def align(
+    source: Source,
+    executor: Executor,
+    clusterers: Sequence[str] = tuple(CLUSTERERS),
+    counts: Sequence[int] = COUNTS,
+    starts: Sequence[str] = tuple(STARTS),
+    seed: int = 0,
+) -> Alignment:
+    # Alignment guides the choice of settings, so it leaves the test rows alone where it can.
+    splits = [name for name in held_out_splits(source.design) if name.endswith("-ood")]
+    if not splits:
+        raise InputError("Alignment needs held-out environments. Evolve again with --holdout.")
+    plans = [
+        RunSettings.of("paper", clusterer=clusterer, clusters=count, start=start, seed=seed)
+        for clusterer, count, start in product(*map(dict.fromkeys, (clusterers, counts, starts)))
+    ]
+    for plan in tracked(plans, "Clustering"):  # first, so that an impossible k stops all training
+        replace(plan, clusters=len(source.clusters(plan).names))
+    cells, scores = [], []
+    for plan in tracked(plans, f"Scoring {ENSEMBLES} ensembles for {len(plans)} settings"):
+        stage = Stage.of(source.design, source.clusters(plan), plan)
+        cells.append(Cell(plan.clusterer, plan.clusters, plan.start, len(stage.cast.clusters)))
+        scores.append(score_random_ensembles(stage, splits[0], executor))
+    fitness, accuracy = (np.array(each, dtype=np.float32) for each in zip(*scores, strict=True))
+    return Alignment(cells, splits[0], MODELS, BANK, fitness, accuracy)
+
+
+def score_random_ensembles(stage: Stage, split: str, executor: Executor) -> tuple[Array, Array]:
+    """Return the fitness under each way to average, and the accuracy on the split."""
+    arena, rows = stage.arena, stage.referee.splits[split]
+    rng = np.random.default_rng(arena.settings.seed)
+    operators = Operators(arena.settings, len(arena.sizes), len(stage.cast.features), rng)
+    genomes = np.array([operators.first_genome() for _ in range(BANK)])
+    bank = Bank(replace(arena, outside=arena.outside[rows]), executor)
+    bank.train(genomes)
+    members = np.array([rng.permutation(BANK) < MODELS for _ in range(ENSEMBLES)], dtype=np.float32)
+
+    def predictions(votes: list[Array]) -> Array:
+        return winners(np.tensordot(members, np.array(votes), axes=1))
+
+    inside = predictions([bank[genome].out_of_bag for genome in genomes])
+    outside = predictions([bank[genome].outside for genome in genomes])
+    per_cluster = arena.per_cluster(inside == arena.labels)
+    has_voter = members @ ~genomes[:, : len(arena.sizes)] > 0
+    fitness = [out_of_bag_mean(per_cluster, has_voter, arena.sizes, each) for each in AVERAGES]
+    return np.array(fitness), (outside == stage.referee.labels[rows]).mean(axis=1)

@@ -1,0 +1,127 @@
+"""One generation of EVE-OOD or WEE-OOD: selection among models, then among ensembles."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from precompute.evolution.fitness import ensemble_fitness, meets_guard, model_fitness
+from precompute.evolution.models import Bank
+from precompute.evolution.operators import Operators
+from srm_core.arrays import Indices, Mask, Vector
+from srm_core.evolution.history import NO_PARENT, cosine_similarities
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    genomes: Mask
+    weights: Vector
+    is_newborn: Mask
+    model_parents: Indices  # (models, 2), among all of the previous generation's models
+    parents: tuple[int, int] = (NO_PARENT, NO_PARENT)
+
+    @classmethod
+    def founder(cls, genomes: Mask) -> "Ensemble":
+        count = len(genomes)
+        orphans = np.full((count, 2), NO_PARENT)
+        return cls(genomes, np.full(count, 1 / count), np.zeros(count, dtype=bool), orphans)
+
+    @classmethod
+    def survivor(cls, position: int, genomes: Mask, weights: Vector) -> "Ensemble":
+        """Carry an ensemble into the next generation, each model its own parent."""
+        ensemble = replace(cls.founder(genomes), weights=weights, parents=(position, NO_PARENT))
+        ensemble.model_parents[:, 0] = position * len(genomes) + np.arange(len(genomes))
+        return ensemble
+
+    def with_model(self, slot: int, offspring: "Offspring") -> "Ensemble":
+        genomes, is_newborn = self.genomes.copy(), self.is_newborn.copy()
+        parents = self.model_parents.copy()
+        genomes[slot], is_newborn[slot], parents[slot] = offspring.genome, True, offspring.parents
+        return replace(self, genomes=genomes, is_newborn=is_newborn, model_parents=parents)
+
+
+@dataclass(frozen=True)
+class Offspring:
+    genome: Mask
+    parents: tuple[int, int]
+
+
+class Generation:
+    def __init__(self, bank: Bank, operators: Operators) -> None:
+        self.bank, self.operators = bank, operators
+        self.settings, self.rng = operators.settings, operators.rng
+
+    def breed(self, population: list[Ensemble]) -> list[Ensemble]:
+        # Every random draw is made here, in one order; workers only train.
+        broods = [self._brood(ensemble) for ensemble in population]
+        self.bank.train(child.genome for brood in broods for child in brood)
+        return self._select_ensembles(list(map(self._admit, population, broods)))
+
+    def _brood(self, ensemble: Ensemble) -> list[Offspring]:
+        settings, rng = self.settings, self.rng
+        fitness = model_fitness(self.bank, ensemble.genomes)
+        # Under crowding any model may breed: the fittest would only ever improve its own niche.
+        is_crowding = settings.replacement == "crowding"
+        parent = int(rng.integers(len(fitness)) if is_crowding else fitness.argmax())
+        genome, ids = ensemble.genomes[parent], ensemble.model_parents[:, 0]
+        parents = (ids[parent], NO_PARENT)
+        if rng.random() < settings.model_crossover:
+            rivals = rng.choice(np.delete(np.arange(len(fitness)), parent), 2, replace=False)
+            mate = rivals[fitness[rivals].argmax()]
+            genome = self.operators.blend(genome, ensemble.genomes[mate])
+            parents = (ids[parent], ids[mate])
+        kinds = [True, False] if settings.two_mutants else [rng.random() < settings.feature_share]
+        return [Offspring(self.operators.mutant(genome, kind), parents) for kind in kinds]
+
+    def _admit(self, ensemble: Ensemble, brood: list[Offspring]) -> Ensemble:
+        for child in brood:
+            slot = self._victim(ensemble, child)
+            changed = ensemble.with_model(slot, child)
+            if self._is_allowed(changed) and self._earns_place(ensemble, changed, slot):
+                ensemble = changed
+        return ensemble
+
+    def _victim(self, ensemble: Ensemble, child: Offspring) -> int:
+        """Return the model that the child would replace: never a sibling, which is as new."""
+        count = self.operators.cluster_count
+        fitness = model_fitness(self.bank, ensemble.genomes)
+        order = np.argsort(fitness, kind="stable")
+        if self.settings.replacement == "random":
+            order = self.rng.permutation(len(fitness))
+        elif self.settings.replacement == "crowding":
+            likeness = cosine_similarities(child.genome[None, :count], ensemble.genomes[:, :count])
+            order = np.lexsort((fitness, -likeness[0].round(9)))
+        return int(order[~ensemble.is_newborn[order]][0])
+
+    def _earns_place(self, before: Ensemble, after: Ensemble, slot: int) -> bool:
+        if self.settings.replacement != "crowding":
+            return True
+        old, new = (model_fitness(self.bank, each.genomes)[slot] for each in (before, after))
+        return bool(new > old)
+
+    def _is_allowed(self, ensemble: Ensemble) -> bool:
+        return meets_guard(ensemble.genomes[:, : self.operators.cluster_count], self.settings.guard)
+
+    def _select_ensembles(self, population: list[Ensemble]) -> list[Ensemble]:
+        """The two fittest ensembles have two children, which replace the two least fit."""
+        fitness = [ensemble_fitness(self.bank, each.genomes, each.weights) for each in population]
+        ranking = np.argsort(np.negative(fitness), kind="stable")
+        first, second = (population[position] for position in ranking[:2])
+        if self.settings.algorithm == "wee":
+            children = [
+                replace(each, weights=self.operators.reweighted(each.weights))
+                for each in (first, second)
+            ]
+        else:
+            children = [_child(first, second, members) for members in self.operators.cross()]
+        for position, child in zip(ranking[::-1], children, strict=False):
+            if self._is_allowed(child):
+                population[position] = child
+        return population
+
+
+def _child(first: Ensemble, second: Ensemble, members: Indices) -> Ensemble:
+    inherited = {
+        name: np.concatenate([getattr(first, name), getattr(second, name)])[members]
+        for name in ("genomes", "is_newborn", "model_parents")
+    }
+    return replace(first, parents=(first.parents[0], second.parents[0]), **inherited)

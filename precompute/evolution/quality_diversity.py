@@ -1,0 +1,74 @@
+"""EVO and CoEVO, as we read them: the paper names these baselines and does not define them.
+
+Both select on val-id accuracy plus novelty, which is the share of val-id rows on which a candidate
+disagrees with others. They use EVE-OOD's genomes, mutations and number of trained models.
+"""
+
+import numpy as np
+
+from precompute.evolution.models import Bank, winners
+from precompute.evolution.operators import Operators
+from precompute.evolution.run import Referee
+from srm_core.arrays import Array, Mask, Vector
+
+NOVELTY = 0.1  # its weight beside accuracy
+
+
+class Search:
+    def __init__(self, bank: Bank, referee: Referee) -> None:
+        self.bank, self.settings = bank, bank.arena.settings
+        self._rows = referee.splits["val-id"]
+        self._labels = referee.labels[self._rows]
+        self._rng = np.random.default_rng(self.settings.seed)
+        shape = len(bank.arena.sizes), bank.arena.inputs.shape[1]
+        self._operators = Operators(self.settings, *shape, self._rng)
+
+    def evo(self) -> Mask:
+        """Evolve whole ensembles: a mutated copy of the best replaces the worst."""
+        population = self._population()
+        for _ in range(self.settings.generations):
+            predicted = np.array([self._predict(each) for each in population])
+            quality = self._quality(predicted, predicted)
+            child = population[quality.argmax()].copy()
+            for slot in self._rng.permutation(len(child))[: len(population)]:
+                child[slot] = self._mutant(child[slot])
+            self.bank.train(child)
+            population[quality.argmin()] = child
+        predicted = np.array([self._predict(each) for each in population])
+        return population[self._quality(predicted, predicted).argmax()]
+
+    def coevo(self) -> Mask:
+        """Evolve a subpopulation per member, each rewarded for differing from the others' best."""
+        niches = self._population().swapaxes(0, 1)
+        team = niches[:, 0].copy()
+
+        def rank(slot: int) -> Vector:
+            predicted = np.array([self._predict(each[None]) for each in niches[slot]])
+            others = np.array([self._predict(each[None]) for each in np.delete(team, slot, axis=0)])
+            quality = self._quality(predicted, others)
+            team[slot] = niches[slot, quality.argmax()]
+            return quality
+
+        for turn in range(self.settings.generations * self.settings.ensembles):
+            slot = turn % len(team)
+            worst = rank(slot).argmin()
+            niches[slot, worst] = self._mutant(team[slot])
+            self.bank.train(niches[slot])
+        for slot in range(len(team)):
+            rank(slot)
+        return team
+
+    def _population(self) -> Mask:
+        ensembles = [self._operators.first_ensemble() for _ in range(self.settings.ensembles)]
+        self.bank.train(np.concatenate(ensembles))
+        return np.array(ensembles)
+
+    def _mutant(self, genome: Mask) -> Mask:
+        return self._operators.mutant(genome, self._rng.random() < self.settings.feature_share)
+
+    def _predict(self, genomes: Mask) -> Array:
+        return winners(np.sum([self.bank[each].outside[:, self._rows] for each in genomes], axis=0))
+
+    def _quality(self, predicted: Array, others: Array) -> Vector:
+        novelty = (predicted[:, None] != others).mean(axis=(1, 2))
+        return (predicted == self._labels).mean(axis=1) + NOVELTY * novelty

@@ -1,0 +1,113 @@
+"""The table that evolution, alignment and gates work on, and how a study keeps it."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from precompute.bundled import adult
+from precompute.tables.clusters import Phrases, cluster_rows
+from precompute.tables.design import Design
+from precompute.tables.encoding import is_numeric
+from srm_core.errors import InputError
+from srm_core.evolution.settings import RunSettings
+from srm_core.study import Part, Study
+from srm_core.study.building import Categories
+from srm_core.study.parts import pack, reading_part, unpack
+
+PART = "source"
+GROUPING = "cluster"
+CLUSTER_SEED = 0  # fixed, so that runs on one table share their clusters and can be compared
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    design: Design
+    description: str
+    tags: Mapping[str, Any]
+    credit: str = ""
+    recipe: str = ""  # a bundled table's name: a study then needs no copy of it
+    described: pd.DataFrame | None = None
+    phrases: Phrases | None = None
+    _clusters: dict[object, Categories] = field(default_factory=dict)
+
+    def clusters(self, settings: RunSettings) -> Categories:
+        key = (settings.clusterer, settings.clusters, settings.unscaled)
+        if key not in self._clusters:
+            self._clusters[key] = cluster_rows(
+                self.design.inputs,
+                self.design.train,
+                settings.clusters,
+                CLUSTER_SEED,
+                self.described,
+                self.phrases,
+                method=settings.clusterer,
+                unscaled=settings.unscaled,
+            )
+        return self._clusters[key]
+
+    def grouped_by(self, clusters: Categories) -> Design:
+        """Return the design with these clusters as its first grouping."""
+        others = {name: each for name, each in self.design.groupings.items() if name != GROUPING}
+        return replace(self.design, groupings={GROUPING: clusters, **others})
+
+    def part(self) -> Part:
+        if self.recipe:
+            return Part({"recipe": self.recipe}, {})
+        design = self.design
+        coded = {"labels": design.labels, "groups": design.groups, "held_out": design.held_out}
+        coded |= {f"grouping{n}": each for n, each in enumerate(design.groupings.values())}
+        rows = {"train": design.train, "fit": design.fit, **design.evaluation}
+        description = {
+            "description": self.description,
+            "names": {key: each.names for key, each in coded.items()},
+            "groupings": list(design.groupings),
+            "splits": list(design.evaluation),
+            "holdout_column": design.holdout_column,
+            "unranked_groups": design.unranked_groups,
+        }
+        arrays = pack({**rows, **{key: each.codes for key, each in coded.items()}})
+        table = design.inputs.to_parquet(index=False, compression="zstd")
+        return Part(description, {"table.parquet": table, "rows.npz": arrays})
+
+
+def adult_source() -> Source:
+    design = adult.design()
+    described = adult.with_origin(design.inputs)
+    return Source(
+        design, adult.DESCRIPTION, adult.TAGS, adult.CREDIT, "adult", described, adult.PHRASES
+    )
+
+
+def source_of(study: Study) -> Source:
+    if PART not in study.parts:
+        if study.provenance.get("credit") == adult.CREDIT:
+            return adult_source()
+        raise InputError(
+            "This study does not keep its table. Give a study that `python -m precompute evolve` "
+            "wrote, or adult."
+        )
+    with reading_part(PART):
+        part = study.parts[PART]
+        about = part.description
+        if about.get("recipe") == "adult":
+            return adult_source()
+        arrays = unpack(part.files["rows.npz"])
+        coded = {key: Categories(tuple(each), arrays[key]) for key, each in about["names"].items()}
+        table = pd.read_parquet(io.BytesIO(part.files["table.parquet"]))
+        design = Design(
+            inputs=table.astype({name: object for name in table if not is_numeric(table[name])}),
+            labels=coded["labels"],
+            train=arrays["train"],
+            fit=arrays["fit"],
+            evaluation={name: arrays[name].astype(np.intp) for name in about["splits"]},
+            groupings={name: coded[f"grouping{n}"] for n, name in enumerate(about["groupings"])},
+            groups=coded["groups"],
+            held_out=coded["held_out"],
+            holdout_column=about["holdout_column"],
+            unranked_groups=tuple(about["unranked_groups"]),
+        )
+        return Source(design, about["description"], study.tags, study.provenance["credit"])

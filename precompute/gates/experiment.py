@@ -1,0 +1,165 @@
+"""The paper's Table 2: train every gate over an ensemble, and score it beside fixed weights."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from precompute.evolution.champion import Champion, champion_of
+from precompute.evolution.source import GROUPING, Source
+from precompute.evolution.stage import held_out_splits
+from precompute.executors import InProcess
+from precompute.gates.network import Lessons, train_gates
+from precompute.progress import console, tracked
+from precompute.tables.build import study_of_pool
+from precompute.tables.design import Design
+from precompute.tables.encoding import Encoding, graph_features
+from precompute.tables.pools import plan_pool, pool_logits
+from srm_core import solve
+from srm_core.arrays import Array, Indices, Mask, Vector
+from srm_core.evolution.gates import GateResults, Loss, Sample, name_of_loss
+from srm_core.evolution.history import read_runs
+from srm_core.evolution.scoreboard import Scoreboard
+from srm_core.evolution.settings import RunSettings
+from srm_core.study import Pool, Study
+from srm_core.study.building import name_of
+from srm_core.study.pieces import probabilities_of
+
+SEEDS = 3
+SAMPLES = 50  # rows of each test split whose weights are kept
+
+
+@dataclass(frozen=True)
+class Experts:
+    name: str
+    description: str
+    names: Sequence[str]
+    probabilities: Array  # (experts, classes, rows), over the whole table
+    in_bag: Mask  # (clusters, experts)
+    srm_weights: Vector
+
+    @classmethod
+    def of(cls, name: str, design: Design, trained: Champion) -> "Experts":
+        pool = trained.study.pool
+        inputs = Encoding.fit(design.inputs.iloc[design.train]).codes(design.inputs)
+        logits = pool_logits(trained.boosters, inputs)
+        if logits.ndim == 2:
+            logits = np.stack([np.zeros_like(logits), logits], axis=2)
+        seen = [each["trained_on"][GROUPING] for each in pool.details]
+        clusters = design.groupings[GROUPING].names
+        return cls(
+            name,
+            f"{len(pool.models)} {pool.description}",
+            pool.models,
+            probabilities_of(logits.transpose(0, 2, 1)),
+            np.array([[cluster in each for each in seen] for cluster in clusters]),
+            solve(trained.study).weights,
+        )
+
+
+def gate_study(
+    study: Study, source: Source, losses: Sequence[Loss], seed: int, device: torch.device
+) -> Iterator[GateResults]:
+    """Gate the study's champion, if it has one, and specialists on the same clusters."""
+    listed, runs = read_runs(study)
+    settings = next(iter(listed.values()), RunSettings())
+    design = source.grouped_by(source.clusters(settings))
+    ensembles = {}
+    if listed:
+        ensembles["evolved"] = champion_of(source, runs[settings.key], InProcess())
+    else:
+        console.print("This study has no evolved ensemble, so only specialists are gated.")
+    ensembles["specialists"] = _specialists(design, seed)
+    for name, trained in ensembles.items():
+        yield gate_ensemble(design, Experts.of(name, design, trained), losses, seed, device)
+
+
+def _specialists(design: Design, seed: int) -> Champion:
+    clusters = design.groupings[GROUPING]
+    encoding = Encoding.fit(design.inputs.iloc[design.train])
+    inputs, members = encoding.codes(design.inputs), plan_pool("specialists", clusters.names, seed)
+    boosters = [each.train(inputs, design.labels, clusters, design.train) for each in members]
+    pool = Pool(
+        tuple(each.name for each in members),
+        design.labels.names,
+        tuple({"trained_on": {GROUPING: each.trained_on}} for each in members),
+        description="XGBoost specialists: each saw only a few of the clusters.",
+    )
+    study = study_of_pool(
+        design, pool, boosters, encoding, seed=seed, title="", description="", tags={}, command=""
+    )
+    return Champion(study, boosters)
+
+
+def gate_ensemble(
+    design: Design, experts: Experts, losses: Sequence[Loss], seed: int, device: torch.device
+) -> GateResults:
+    labels, clusters, train = design.labels.codes, design.groupings[GROUPING], design.train
+    # The held-out column is left out: a gate has never seen its held-out values.
+    inputs = graph_features(design.inputs, train, without=[design.holdout_column])
+    confidence = experts.probabilities[:, labels, np.arange(len(labels))].T
+    in_bag = experts.in_bag[clusters.codes[train]]
+    lessons = Lessons(
+        inputs[train], confidence[train], in_bag, inputs[design.fit], confidence[design.fit]
+    )
+    seeds = tracked(range(seed, seed + SEEDS), f"Training {len(losses)} gates, {experts.name}")
+    trained = [train_gates(lessons, losses, each, device) for each in seeds]
+    gates, curves, kept_epochs = zip(*trained, strict=True)
+    splits = held_out_splits(design)
+
+    def is_right(weights: Array, rows: Indices) -> Mask:
+        """`weights` is (…, rows or 1, experts)."""
+        mixed = np.einsum("...re,ecr->...cr", weights, experts.probabilities[..., rows])
+        return mixed.argmax(axis=-2) == labels[rows]
+
+    gated = [
+        {name: is_right(each.weights(inputs[rows]), rows) for name, rows in splits.items()}
+        for each in gates
+    ]
+    results = {
+        name_of_loss(loss): [{name: each[name][position] for name in splits} for each in gated]
+        for position, loss in enumerate(losses)
+    }
+    count = len(experts.names)
+    for method, weights in (("uniform", np.ones(count)), ("srm", experts.srm_weights)):
+        results[method] = SEEDS * [{k: is_right(weights[None], rows) for k, rows in splits.items()}]
+    any_is_right = (experts.probabilities.argmax(axis=1) == labels).any(axis=0)
+    results["oracle"] = SEEDS * [{name: any_is_right[rows] for name, rows in splits.items()}]
+
+    by_cluster = clusters.samples(inputs, train, clusters.names)
+    mean_weights = [[each.weights(rows).mean(axis=1) for rows in by_cluster] for each in gates]
+    samples = _samples(design, seed)
+    shown = [sample.row_id for sample in samples]
+    return GateResults(
+        name=experts.name,
+        description=experts.description,
+        experts=experts.names,
+        clusters=clusters.names,
+        losses=losses,
+        samples=samples,
+        scores=Scoreboard.of(results),
+        in_bag=experts.in_bag,
+        mean_weights=np.mean(mean_weights, axis=0).swapaxes(0, 1),
+        curves=np.stack(curves, axis=1),
+        kept_epochs=np.stack(kept_epochs, axis=1),
+        sample_weights=gates[0].weights(inputs[shown]).astype(np.float16),
+        sample_confidence=confidence[shown].astype(np.float16),
+        srm_weights=experts.srm_weights,
+    )
+
+
+def _samples(design: Design, seed: int) -> list[Sample]:
+    rng, clusters = np.random.default_rng(seed), design.groupings[GROUPING]
+    splits = held_out_splits(design)
+    return [
+        Sample(
+            split,
+            int(row),
+            clusters.names[clusters.codes[row]],
+            design.labels.names[design.labels.codes[row]],
+            {name: name_of(value) for name, value in design.inputs.iloc[row].items()},
+        )
+        for split in [name for name in reversed(splits) if name.startswith("test")] or ["val-id"]
+        for row in np.sort(rng.permutation(splits[split])[:SAMPLES])
+    ]

@@ -1,0 +1,79 @@
+"""The second paper's tables, with our figures."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from srm_core.charts.sheet import Sheet
+from srm_core.evaluation.intervals import trial_interval
+from srm_core.evaluation.metrics import ACCURACY
+from srm_core.evolution.history import History
+from srm_core.evolution.scoreboard import Scoreboard
+from srm_core.evolution.table_one import RIVAL, printed
+
+FIXED_WEIGHTS = {
+    "uniform": "Uniform",
+    "srm": "SRM, fixed weights",
+    "oracle": "Oracle (sees labels)",
+}
+
+
+def table_one_sheet(scores: Scoreboard) -> Sheet:
+    paper = {row["method"]: row for row in printed("1")}
+    rows = []
+    for method in sorted(scores.methods, key=lambda method: method not in paper):
+        row = [method]
+        for split in ("train", "test-id", "test-ood"):
+            ours = scores.accuracy(method, split)
+            reach = "" if split == "train" else f" ± {50 * (ours.high - ours.low):.2f}"
+            row += [f"{100 * ours.estimate:.2f}{reach}", paper.get(method, {}).get(split, "")]
+        lead = "" if method == RIVAL else scores.lead(method, RIVAL, "test-ood").text(ACCURACY)
+        rows.append([*row, lead])
+    header = ["Method", "Train", "paper", "Test-ID", "paper", "Test-OOD", "paper"]
+    return Sheet([*header, f"Test-OOD minus {RIVAL}, points (95% interval)"], rows)
+
+
+def table_two_sheet(scores: Scoreboard, gates: Sequence[str], chosen: str) -> Sheet:
+    methods = ["uniform", *gates, "srm", "oracle"]
+    header, rows = ["Weights"], [[FIXED_WEIGHTS.get(method, method)] for method in methods]
+    for split in scores.hits:
+        header += [split, "minus Uniform"]
+        for method, row in zip(methods, rows, strict=True):
+            lead = scores.lead(method, "uniform", split).text(ACCURACY)
+            accuracy = scores.accuracy(method, split).estimate
+            row += [f"{100 * accuracy:.2f}", "" if method == "uniform" else lead]
+    return Sheet(header, rows, methods.index(chosen))
+
+
+def printed_table_two_sheet() -> Sheet:
+    splits = ["val-id", "val-ood", "test-id", "test-ood"]
+    rows = [
+        [f"{row['method']}, ensemble {row['ensemble']}", *(row[split] for split in splits)]
+        for row in printed("2")
+    ]
+    return Sheet(["Weights", *splits], rows)
+
+
+def presets_sheet(runs: Mapping[str, Sequence[History]]) -> Sheet:
+    """Compare presets at their last generation. The first is the reference; seeds are paired."""
+    reference = next(iter(runs))
+    splits = [each for each in runs[reference][0].cast.splits if each != "val-id"]
+    shifted = [each for each in splits if each.endswith("-ood")]
+
+    def final(preset: str, split: str) -> np.ndarray:
+        return np.array([run.scores(split)[-1] for run in runs[preset]])
+
+    rows = []
+    for preset, seeds in runs.items():
+        diversity = np.array([run.diversity[-1].mean() for run in seeds])
+        row = [
+            preset,
+            f"{diversity.mean():.2f} ({diversity.min():.2f} to {diversity.max():.2f})",
+            f"{np.mean([run.of_champion(run.unscored)[-1] for run in seeds]):.1f}",
+            f"{100 * np.mean([run.fitness[-1].max() for run in seeds]):.2f}",
+            *(f"{100 * final(preset, split).mean():.2f}" for split in splits),
+        ]
+        leads = [trial_interval(final(preset, each) - final(reference, each)) for each in shifted]
+        rows.append([*row, *("" if preset == reference else each.text(ACCURACY) for each in leads)])
+    header = ["Preset", "Diversity (range)", "Unscored clusters", "Fitness", *splits]
+    return Sheet([*header, *(f"{each} minus {reference}, points" for each in shifted)], rows)

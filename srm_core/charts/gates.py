@@ -1,0 +1,82 @@
+"""What a gate learned: its weights by cluster, its learning curves, and one row's weights."""
+
+import numpy as np
+
+from srm_core.charts import style
+from srm_core.charts.heatmap import marked_heatmap
+from srm_core.charts.style import Figure, as_text, hover
+from srm_core.evolution.gates import GateResults, Loss
+
+GATE = "#8d6fd1"
+WEIGHT_COLOURS = ("#f4f1fa", "#d5c9f0", "#b09ae3", "#8d6fd1", "#6847b3")
+
+
+def weights_figure(results: GateResults, loss: Loss) -> Figure:
+    weights = results.mean_weights[results.position(loss)]
+    return marked_heatmap(
+        results.clusters,
+        results.experts,
+        100 * weights,
+        results.in_bag,
+        lambda value: f"Mean weight: {value:.1f}%",
+        WEIGHT_COLOURS,
+        "Mean gate weight (%)",
+        zmin=0,
+        texttemplate="%{z:.0f}",
+    )
+
+
+def learning_figures(results: GateResults, loss: Loss) -> list[Figure]:
+    """Return the training loss and the val-id log loss: a line per seed, a dot where it stopped."""
+    position = results.position(loss)
+    figures = []
+    for column, title in enumerate(("Training loss, Eq. 1 (nats)", "Log loss on val-id (nats)")):
+        traces = []
+        for seed, curve in enumerate(results.curves[position, :, :, column]):
+            epochs = np.flatnonzero(np.isfinite(curve))
+            is_kept = epochs == results.kept_epochs[position, seed]
+            traces.append(
+                {
+                    "type": "scatter",
+                    "mode": "lines+markers",
+                    "x": epochs.tolist(),
+                    "y": curve[epochs].tolist(),
+                    "line": {"color": GATE, "width": 1.6},
+                    "marker": {"size": (9 * is_kept).tolist(), "opacity": 1},
+                    **hover([f"Seed {seed + 1}, epoch {n}: {curve[n]:.4f}" for n in epochs]),
+                }
+            )
+        axes = {"xaxis": style.value_axis("Epoch"), "yaxis": style.value_axis(title)}
+        figures.append(style.figure(traces, 270, {"l": 64}, **axes))
+    return figures
+
+
+def row_figures(results: GateResults, loss: Loss, sample: int) -> list[Figure]:
+    """Return the gate's weights on one row, and how likely each expert finds its true class."""
+    in_bag = results.in_bag[list(results.clusters).index(results.samples[sample].cluster)]
+    names = [
+        f"{name}{' •' * bool(seen)}" for name, seen in zip(results.experts, in_bag, strict=True)
+    ]
+    sides = (
+        ("Gate weight", results.sample_weights[results.position(loss), sample], GATE),
+        ("Probability of the true class", results.sample_confidence[sample], style.UNIFORM),
+    )
+    return [
+        style.figure(
+            [
+                {
+                    "type": "bar",
+                    "orientation": "h",
+                    "x": values.tolist(),
+                    "y": list(range(len(names))),
+                    "marker": {"color": colour},
+                    **hover([f"{as_text(n)}: {v:.1%}" for n, v in zip(names, values, strict=True)]),
+                }
+            ],
+            64 + len(names) * style.row_pixels(names),
+            {"l": style.name_margin(names), "r": 20},
+            xaxis=style.value_axis(title, tickformat=".0%", range=[0, 1], tickangle=0),
+            yaxis=style.name_axis(names),
+        )
+        for title, values, colour in sides
+    ]

@@ -1,0 +1,64 @@
+"""Environments by models, with an outline wherever the model trained."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from srm_core.arrays import Mask, Matrix
+from srm_core.charts import style
+from srm_core.charts.style import Figure, as_text
+
+
+def marked_heatmap(
+    environments: Sequence[str],
+    models: Sequence[str],
+    values: Matrix,
+    trained_on: Mask,
+    describe: Callable[[float], str],
+    colours: Sequence[str],
+    scale_title: str,
+    **look: Any,
+) -> Figure:
+    columns = style.name_axis(models, side="top", automargin=True, autotickangles=[0, -90])
+    columns["range"] = columns["range"][::-1]
+    hovers = [
+        [
+            f"{as_text(model)} on {as_text(environment)}<br>{describe(value)}"
+            + ("<br>It trained on this environment." if seen else "")
+            for model, value, seen in zip(models, row, marks, strict=True)
+        ]
+        for environment, row, marks in zip(environments, values, trained_on, strict=True)
+    ]
+    heatmap = {
+        "type": "heatmap",
+        "z": values.astype(float).round(4).tolist(),
+        "zmin": float(values.min()),
+        "zmax": float(values.max()),
+        "colorscale": [[step / (len(colours) - 1), colour] for step, colour in enumerate(colours)],
+        "colorbar": {
+            **{"orientation": "h", "y": 0, "yanchor": "top", "thickness": 10, "outlinewidth": 0},
+            "title": {"text": scale_title, "side": "bottom"},
+        },
+        "xgap": 2,
+        "ygap": 2,
+        "hovertext": hovers,
+        "hoverinfo": "text",
+        **look,
+    }
+    outlines = [
+        {
+            "type": "rect",
+            **{"x0": column - 0.43, "x1": column + 0.43, "y0": row - 0.36, "y1": row + 0.36},
+            "line": {"color": "#1c1c1c", "width": 1.5},
+        }
+        for row, column in np.argwhere(trained_on).tolist()
+    ]
+    return style.figure(
+        [heatmap],
+        150 + len(environments) * max(24, style.row_pixels(environments)),
+        {"l": style.name_margin(environments), "t": 36, "b": 70},
+        xaxis=columns,
+        yaxis=style.name_axis(environments),
+        shapes=outlines,
+    )

@@ -1,0 +1,31 @@
+"""A run as the data that frontend/player.js animates."""
+
+import base64
+from typing import Any
+
+import numpy as np
+
+from srm_core.arrays import Array
+from srm_core.evolution.findings import inside_split
+from srm_core.evolution.history import History
+
+
+def player_data(history: History) -> dict[str, Any]:
+    def rounded(values: Array) -> Any:
+        return values.round(4).tolist()
+
+    cast, split = history.cast, inside_split(history.cast.splits)
+    return {
+        "title": history.settings.title,
+        "clusters": list(cast.clusters),
+        "sizes": list(cast.cluster_sizes),
+        "features": list(cast.features),
+        "models": history.settings.models,
+        "planned": history.settings.generations,
+        "genomes": base64.b64encode(np.packbits(history.genomes).tobytes()).decode(),
+        "newborn": base64.b64encode(np.packbits(history.is_newborn).tobytes()).decode(),
+        "fitness": rounded(history.fitness),
+        "accuracy": rounded(history.accuracy[..., cast.splits.index(split)]),
+        "diversity": rounded(history.diversity),
+        "split": split,
+    }

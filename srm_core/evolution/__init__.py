@@ -1,0 +1,1 @@
+"""What evolution and gates record, as precompute writes it and the app reads it."""

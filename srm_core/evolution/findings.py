@@ -1,0 +1,91 @@
+"""What runs, alignment and gates show, in words."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from srm_core.evaluation.metrics import ACCURACY
+from srm_core.evolution.alignment import Alignment
+from srm_core.evolution.gates import GateResults, Loss, name_of_loss
+from srm_core.evolution.history import History
+from srm_core.evolution.settings import PRESETS, STARTS, RunSettings
+
+GAMED = 0.03  # fitness this far above held-out accuracy is beyond chance
+
+
+def inside_split(splits: Sequence[str]) -> str:
+    """Return the held-out split that is distributed as the training rows are."""
+    return "test-id" if "test-id" in splits else "val-id"
+
+
+def hardest_split(splits: Sequence[str]) -> str:
+    return "test-ood" if "test-ood" in splits else inside_split(splits)
+
+
+def run_finding(history: History) -> tuple[str, str]:
+    """Return whether the run's fitness can be believed, and the figures behind that."""
+    split = inside_split(history.cast.splits)
+    fitness, accuracy = history.fitness[-1].max(), history.scores(split)[-1]
+    unscored = history.of_champion(history.unscored)[-1]
+    diversity = history.diversity.mean(axis=1)
+    if fitness - accuracy > GAMED:
+        verdict = "games its fitness" if unscored else "overrates itself"
+    else:
+        verdict = "underrates itself" if accuracy - fitness > GAMED else "keeps its fitness honest"
+    blind = (
+        f"{unscored} of {len(history.cast.clusters)} clusters have no model left to score them"
+        if unscored
+        else "Every cluster is still scored"
+    )
+    return f"{history.settings.title} {verdict}:", (
+        f"{fitness:.1%} at generation {history.last}, against {accuracy:.1%} on {split}. {blind}, "
+        f"and diversity went from {diversity[0]:.2f} to {diversity[-1]:.2f}."
+    )
+
+
+def repeated_presets(listed: Mapping[str, RunSettings]) -> dict[str, list[str]]:
+    """Return each preset's default runs on the seeds that all presets have, if several."""
+    seeds = sorted({each.seed for each in listed.values()})
+    keys = {name: [RunSettings.of(name, seed=seed).key for seed in seeds] for name in PRESETS}
+    shared = [n for n in range(len(seeds)) if all(each[n] in listed for each in keys.values())]
+    order = sorted(PRESETS, key=lambda name: name != "paper")
+    return {name: [keys[name][n] for n in shared] for name in order} if len(shared) > 1 else {}
+
+
+def term_families(listed: Mapping[str, RunSettings], term: str) -> dict[RunSettings, list[str]]:
+    """Group the runs that differ in `term` alone, by the run in which it is 0."""
+    families: dict[RunSettings, list[str]] = {}
+    for key, each in sorted(listed.items(), key=lambda item: getattr(item[1], term)):
+        families.setdefault(replace(each, **{term: 0.0}), []).append(key)  # type: ignore[arg-type]
+    return {base: keys for base, keys in families.items() if len(keys) > 1}
+
+
+def alignment_finding(alignment: Alignment, average: str) -> tuple[str, str]:
+    squares: dict[str, list[float]] = {}
+    for cell in alignment.cells:
+        squares.setdefault(cell.start, []).append(alignment.correlation(cell, average) ** 2)
+    medians = {start: float(np.median(each)) for start, each in squares.items()}
+    best = max(medians, key=medians.__getitem__)
+    figures = "; ".join(f"{STARTS[start]}, {each:.2f}" for start, each in medians.items())
+    return (
+        f"Fitness tracks {alignment.split} accuracy best with the start “{STARTS[best]}”.",
+        f"Median r² over the clusterers and k: {figures}.",
+    )
+
+
+def gate_finding(results: GateResults, loss: Loss) -> tuple[str, str]:
+    scores, name = results.scores, name_of_loss(loss)
+    split = hardest_split(list(scores.hits))
+    lead, fixed = (scores.lead(name, rival, split) for rival in ("uniform", "srm"))
+    finding = {
+        1: f"The {name} gate is better than uniform weights",
+        0: f"No detectable difference between the {name} gate and uniform weights",
+        -1: f"Uniform weights are better than the {name} gate",
+    }[lead.sign(ACCURACY)]
+    gated, uniform = (scores.accuracy(each, split).estimate for each in (name, "uniform"))
+    return finding, (
+        f"on {scores.hits[split].shape[1]:,} {split} rows: {gated:.1%} against {uniform:.1%}, a "
+        f"difference of {ACCURACY.change(lead.estimate)} points (95% interval "
+        f"{lead.span(ACCURACY)}). Against SRM's fixed weights it is {fixed.text(ACCURACY)}."
+    )

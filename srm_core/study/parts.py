@@ -1,0 +1,55 @@
+"""Named arrays as one file of an optional part."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import numpy as np
+
+from srm_core.arrays import Array
+from srm_core.errors import InputError
+
+MOST_UNPACKED_BYTES = 10**9
+
+
+def pack(arrays: Mapping[str, Array]) -> bytes:
+    """Return a compressed .npz without timestamps, so that equal arrays give equal bytes."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, values in arrays.items():
+            file = io.BytesIO()
+            np.save(file, values, allow_pickle=False)
+            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), file.getvalue(), zipfile.ZIP_DEFLATED)
+    return content.getvalue()
+
+
+def unpack(content: bytes) -> dict[str, Array]:
+    try:
+        with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+            if sum(entry.file_size for entry in archive.zip.infolist()) > MOST_UNPACKED_BYTES:
+                raise ValueError("its arrays unpack to more than 1 GB")
+            return dict(archive)
+    except (zipfile.BadZipFile, zlib.error, EOFError, MemoryError) as error:
+        raise ValueError(f"its arrays cannot be read ({error})") from error
+
+
+def require_shapes(arrays: Mapping[str, Array], **shapes: tuple[int, ...]) -> None:
+    for name, shape in shapes.items():
+        if arrays[name].shape != shape or arrays[name].dtype.kind not in "biuf":
+            raise ValueError(f"{name} has shape {arrays[name].shape}, not numbers of shape {shape}")
+
+
+@contextmanager
+def reading_part(name: str) -> Iterator[None]:
+    """Turn whatever a malformed part raises into one message."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(
+            f"This study's {name} part is damaged: {cause}. Copy the study again, or rebuild it."
+        ) from error
