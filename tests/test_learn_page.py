@@ -78,6 +78,7 @@ def test_every_slider_of_every_lesson_redraws_at_once_and_legibly(visit, width):
     page = visit(width=width)  # the first is also a direct link to a freshly started server
     for lesson in LESSONS.values():
         expect(page.locator(".srm-learn h1")).to_have_text(lesson.title)
+        expect(page.locator(".srm-learn .menu")).to_be_in_viewport()
         expect(page.locator(".canvas > svg")).to_have_count(2 * len(lesson.parts))
         expect(page.locator("figcaption").first).to_contain_text("synthetic")
         expect(page.locator(".real a")).to_have_text(list(lesson.sighting().links))

@@ -24,6 +24,7 @@ def scene() -> Scene:
             "mixture": reply.mixture,
             "weight": weight,
             "value": reply.value,
+            "score": f"{reply.value:.3f}",
             "says": [finding, backing],
         }
 

@@ -55,7 +55,7 @@ class Course {
     this.root.removeAttribute("aria-busy");
     if (this.wanted) {
       this.body.querySelector("h1").focus({ preventScroll: true });
-      this.root.closest("section")?.scrollTo(0, 0);
+      this.root.scrollIntoView();
     }
     this.wanted = null;
   }

@@ -2,7 +2,20 @@
 
 import { Chart, riskChart } from "./chart.js";
 import { heatColours, heatEntry } from "./heat.js";
-import { DASHED, INK, dot, entry, line, lineEntry, look, note, percent, svg, through } from "./svg.js";
+import {
+  DASHED,
+  INK,
+  dot,
+  entry,
+  label,
+  line,
+  lineEntry,
+  look,
+  note,
+  percent,
+  svg,
+  through,
+} from "./svg.js";
 import { Triangle, adversaryEntry, cross, ring, veil } from "./triangle.js";
 
 const ON_HEAT = "#222"; // the risk colours are the same on light and dark pages
@@ -26,10 +39,14 @@ export function adversary({ size, frame, frames, curves, landscape, memory }) {
   const ground = memory.isSolved
     ? triangle.heat(landscape, memory)
     : [triangle.grid(), triangle.clipped([...memory.visited].map(footprint))];
+  const score = [
+    label([12, 30], "Score", { anchor: "start", kind: "faint" }),
+    label([12, 54], frame.score, { anchor: "start", kind: "large" }),
+  ];
   return [
     {
       title: "Your mixture q: drag it, or use the arrow keys",
-      nodes: [ground, triangle.frame(), triangle.adversary(frame.mixture)],
+      nodes: [ground, triangle.frame(), triangle.adversary(frame.mixture), score],
       key: [adversaryEntry("q"), heatEntry(landscape)],
       drag: (x, y) => ["q", triangle.mixtureAt(x, y)],
     },
