@@ -5,7 +5,7 @@ import { DASHED, INK, PAPER, circle, dot, entry, label, line, look, scale, svg }
 const SHADE = 0.34;
 const FADE_LOGITS = [-5, -3, -2, -1, 0, 1, 2, 3, 5];
 const NEAR = { across: [-2.7, 4.4], up: [-1.9, 2.7] };
-export const FAR = { across: [-2.7, 7.2], up: [-2.1, 4.8] };
+export const FAR = { across: [-2.7, 7.2], up: [-2.1, 5.1] };
 let maps = 0;
 
 export class WorldMap {
