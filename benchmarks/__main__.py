@@ -8,7 +8,7 @@ import psutil
 
 from benchmarks.measure import Check
 
-NAMES = ("solve", "forms", "graph", "scale", "drag", "evolution", "images", "visitors")
+NAMES = ("solve", "forms", "graph", "scale", "drag", "evolution", "images", "visitors", "learn")
 
 
 def main() -> None:

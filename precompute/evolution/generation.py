@@ -74,23 +74,28 @@ class Generation:
 
     def _admit(self, ensemble: Ensemble, brood: list[Offspring]) -> Ensemble:
         for child in brood:
-            slot = self._victim(ensemble, child)
-            changed = ensemble.with_model(slot, child)
-            if self._is_allowed(changed) and self._earns_place(ensemble, changed, slot):
-                ensemble = changed
+            # The guard passes over a victim that it needs. If it rejected the child instead, a run
+            # would stall for good once the least fit model was one of a cluster's last voters.
+            for slot in self._victims(ensemble, child):
+                changed = ensemble.with_model(slot, child)
+                if self._is_allowed(changed) and self._earns_place(ensemble, changed, slot):
+                    ensemble = changed
+                    break
         return ensemble
 
-    def _victim(self, ensemble: Ensemble, child: Offspring) -> int:
-        """Return the model that the child would replace: never a sibling, which is as new."""
-        count = self.operators.cluster_count
+    def _victims(self, ensemble: Ensemble, child: Offspring) -> list[int]:
+        """Return the models that the child may replace, in order: never a sibling."""
+        count, rule = self.operators.cluster_count, self.settings.replacement
         fitness = model_fitness(self.bank, ensemble.genomes)
-        order = np.argsort(fitness, kind="stable")
-        if self.settings.replacement == "random":
+        if rule == "random":
             order = self.rng.permutation(len(fitness))
-        elif self.settings.replacement == "crowding":
+        elif rule == "crowding":
             likeness = cosine_similarities(child.genome[None, :count], ensemble.genomes[:, :count])
             order = np.lexsort((fitness, -likeness[0].round(9)))
-        return int(order[~ensemble.is_newborn[order]][0])
+        else:
+            order = np.argsort(fitness, kind="stable")[:-1]  # the parent survives
+        elders: list[int] = order[~ensemble.is_newborn[order]].tolist()
+        return elders[:1] if rule == "crowding" else elders
 
     def _earns_place(self, before: Ensemble, after: Ensemble, slot: int) -> bool:
         if self.settings.replacement != "crowding":

@@ -33,14 +33,10 @@ def run_finding(history: History) -> tuple[str, str]:
         verdict = "games its fitness" if unscored else "overrates itself"
     else:
         verdict = "underrates itself" if accuracy - fitness > GAMED else "keeps its fitness honest"
-    blind = (
-        f"{unscored} of {len(history.cast.clusters)} clusters have no model left to score them"
-        if unscored
-        else "Every cluster is still scored"
-    )
+    blind = f"{unscored} of {len(history.cast.clusters)} clusters" if unscored else "no cluster"
     return f"{history.settings.title} {verdict}:", (
-        f"{fitness:.1%} at generation {history.last}, against {accuracy:.1%} on {split}. {blind}, "
-        f"and diversity went from {diversity[0]:.2f} to {diversity[-1]:.2f}."
+        f"{fitness:.1%} against {accuracy:.1%} on {split}, with {blind} left unscored. "
+        f"Mean diversity goes from {diversity[0]:.2f} to {diversity[-1]:.2f}."
     )
 
 

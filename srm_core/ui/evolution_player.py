@@ -49,23 +49,25 @@ def two_runs(view: View, subject: Subject) -> None:
             help=about,
         ),
     ]
-    own_run.form(view, subject)
-
     is_live = bool(yours and yours.job.is_running)
 
-    @st.fragment(run_every=REFRESH_SECONDS if is_live else None)
+    def load() -> list[History]:
+        return [run for key in chosen if key != NONE and (run := choices[key][1]())]
+
     @showing_errors()
     def follow() -> None:
         if yours:
             if is_live and not yours.job.is_running:
                 st.rerun()
             own_run.status(yours)
-        runs = [run for key in chosen if key != NONE and (run := choices[key][1]())]
-        if runs:
+        if runs := load():
             _player(view, runs, is_live and own_run.KEY in chosen)
-            _curves(view, runs)
+        view.write_url("Evolution")  # the frame does not, when only this fragment runs
 
-    follow()
+    st.fragment(follow, run_every=REFRESH_SECONDS if is_live else None)()
+    own_run.form(view, subject)
+    if runs := load():
+        _curves(view, runs)
 
 
 def _choices(subject: Subject) -> Choices:
@@ -133,5 +135,4 @@ def _curves(view: View, runs: list[History]) -> None:
             "weighted by fitness. Selection never sees these accuracies.",
         )
         st.html(f'<p class="srm-key">{key}</p>', width="content")
-    view.write_url("Evolution")  # the frame does not, when only this fragment runs
     figure_grid("curves", run_figures(runs, prediction))
