@@ -2,6 +2,7 @@
 
 from srm_core.ui import explore_panels as panels
 from srm_core.ui.controls import sidebar_controls
+from srm_core.ui.export_panels import downloads
 from srm_core.ui.frame import open_page
 
 with open_page(__file__, "Explore") as view:
@@ -11,3 +12,4 @@ with open_page(__file__, "Explore") as view:
     panels.live_view(view, selection)
     panels.peeking_note()
     panels.details(view, selection)
+    downloads(selection)

@@ -3,9 +3,23 @@
 The names below are the public interface. Everything in the submodules is internal.
 """
 
+from typing import TYPE_CHECKING
+
 from srm_core.api import solve
 from srm_core.errors import InputError
 from srm_core.solver import Solution
 from srm_core.study import Scores, Study
 
-__all__ = ["InputError", "Scores", "Solution", "Study", "solve"]
+__all__ = ["InputError", "SRMEnsemble", "Scores", "Solution", "Study", "solve"]
+
+if TYPE_CHECKING:
+    from srm_core.ensemble import SRMEnsemble
+else:
+
+    def __getattr__(name: str) -> type:
+        """Import scikit-learn only for those who use it: the app starts faster without."""
+        if name != "SRMEnsemble":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from srm_core.ensemble import SRMEnsemble
+
+        return SRMEnsemble

@@ -21,6 +21,7 @@ from srm_core.evaluation.held_out import split_names
 from srm_core.evaluation.metrics import METRICS, headline_metric
 from srm_core.evaluation.tuning import solve_with
 from srm_core.evaluation.verdicts import small_groups
+from srm_core.exports.saving import check_file, save_text
 from srm_core.exports.weights import as_json_text, weights_document
 from srm_core.solver import Settings
 from srm_core.solver_options import StudyName, with_solver_options
@@ -40,7 +41,7 @@ def solve(study: StudyName, settings: Settings, as_json: AsJson = False) -> None
     opened = Study.open(study)
     solution = solve_with(opened, settings)
     if as_json:
-        print(as_json_text(weights_document(Path(study).name, opened, settings, solution)))
+        print(as_json_text(weights_document(_short_name(study), opened, settings, solution)))
         return
     weights = zip(solution.models, solution.weights, strict=True)
     _print_sheet(Sheet(["Model", "Weight"], [[name, f"{each:.4f}"] for name, each in weights]))
@@ -84,6 +85,25 @@ def compare(
     _print_sheet(sheets.learners_sheet(found))
 
 
+@app.command()
+@with_solver_options
+def report(
+    study: StudyName,
+    out: Annotated[Path, Option(metavar="FILE.html", help="The file to write.")],
+    settings: Settings,
+    split: Split = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the file.")] = False,
+) -> None:
+    """Write one HTML file with the verdict, the graph and a λ slider. It works offline."""
+    from srm_core.exports.report import report_html  # pyvis is slow to import
+
+    check_file(out, overwrite)
+    opened = Study.open(study)
+    page = report_html(_short_name(study), opened, settings, split or split_names(opened)[0])
+    save_text(out, [page])
+    print(f"Wrote {out}.")
+
+
 @app.command("app")
 def serve(
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
@@ -93,6 +113,10 @@ def serve(
     from srm_core.ui.server import serve_app  # the other commands need no Streamlit
 
     serve_app(Path(__file__).parents[1], host, port)
+
+
+def _short_name(source: str) -> str:
+    return Path(source).resolve().name.removesuffix(".zip")
 
 
 def _comparison_document(found: comparing.Comparison) -> dict[str, Any]:

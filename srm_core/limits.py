@@ -29,8 +29,15 @@ def check_shape(rows: int, columns: int, name: str) -> None:
     require_at_most(rows * columns, MOST_CELLS, "cells", name, "Use fewer rows or columns.")
 
 
-def check_archive(archive: ZipFile, name: str) -> None:
+def check_study(models: int, classes: int, environments: int, name: str) -> None:
+    require_at_most(models, MOST_MODELS, "models", name, "Leave some out.")
+    require_at_most(classes, MOST_CLASSES, "classes", name, "Merge the rarest.")
+    require_at_most(environments, MOST_ENVIRONMENTS, "environments", name, "Merge some.")
+
+
+def check_archive(archive: ZipFile, name: str, room: int = MOST_BYTES) -> None:
     """Check the sizes that a zip declares. `zipfile` reads no more than those."""
     entries = archive.infolist()
     require_at_most(len(entries), MOST_ZIP_ENTRIES, "files", name, "Zip one study alone.")
-    check_bytes(sum(entry.file_size for entry in entries), name, "bytes once unzipped")
+    size = sum(entry.file_size for entry in entries)
+    require_at_most(size, room, "bytes once unzipped", name, "Use fewer rows.")

@@ -1,8 +1,8 @@
 """Real XGBoost pools, from a small synthetic table and from Adult."""
 
 import hashlib
+import io
 import lzma
-import sys
 from itertools import combinations
 
 import numpy as np
@@ -11,7 +11,6 @@ import pytest
 import xgboost
 from numpy.testing import assert_allclose, assert_array_equal
 
-from precompute.__main__ import main
 from precompute.bundled import adult as adult_recipe
 from precompute.bundled import wages
 from precompute.tables.encoding import Encoding, graph_features
@@ -19,6 +18,9 @@ from precompute.tables.from_file import design_from_file
 from precompute.tables.pools import plan_pool
 from srm_core import Study, solve
 from srm_core.study import BUNDLED
+from tests.commands import precompute, srm_lab  # noqa: F401
+
+# ruff: noqa: F811
 
 
 @pytest.fixture
@@ -34,18 +36,6 @@ def table(tmp_path):
     frame["churn"] = np.where(frame["age<30"] + rng.normal(0, 0.3, 500) > 0, "yes", "no")
     frame.to_csv(tmp_path / "sales.csv", index=False)
     return frame
-
-
-@pytest.fixture
-def precompute(tmp_path, monkeypatch, capsys):
-    def run(options):
-        monkeypatch.chdir(tmp_path)
-        monkeypatch.setattr(sys, "argv", ["precompute", *options.split()])
-        with pytest.raises(SystemExit) as exit_status:
-            main()
-        return exit_status.value.code, capsys.readouterr()
-
-    return run
 
 
 TABLE = "table sales.csv --target churn --environment year --out out"
@@ -109,6 +99,80 @@ def test_bad_input_is_named_and_nothing_is_written(table, precompute, tmp_path, 
     assert status == 2
     assert message in printed.err
     assert [path.name for path in tmp_path.iterdir()] == ["sales.csv"]
+
+
+def test_groupings_clusters_and_a_range_in_another_column(table, precompute, tmp_path):
+    options = "--environment region --clusters 3 --holdout-column age<30 --holdout 1.."
+    table.assign(noise=np.arange(500) % 7).to_csv(tmp_path / "sales.csv")
+    assert precompute(f"{TABLE} {options}")[0] == 0
+    study = Study.open(tmp_path / "out")
+    assert list(study.groupings) == ["year", "region", "cluster"]
+    assert_array_equal(study.splits["test-ood"].row_ids, np.flatnonzero(table["age<30"] >= 1))
+    assert study.grouping().held_out == ("age<30 1..",)
+    assert list(study.parts["models"].description["columns"]) == ["region", "noise"]
+
+
+def test_without_an_environment_the_rows_are_clustered(table, precompute, tmp_path):
+    assert precompute("table sales.csv --target churn --out out")[0] == 0
+    study = Study.open(tmp_path / "out")
+    assert (list(study.groupings), list(study.splits)) == (["cluster"], ["test-id"])
+    assert len(study.environments) == 6
+
+
+def test_identifiers_and_telltales_are_pointed_out(table, precompute, tmp_path):
+    refund = np.where(table["churn"] == "yes", table["age<30"].abs(), np.nan)
+    table.assign(refund=refund, customer=range(500)).to_csv(tmp_path / "sales.csv")
+    notes = [line for line in precompute(TABLE)[1].err.splitlines() if "--ignore" in line]
+    assert [note.split()[1:4] for note in notes] == [
+        ["'refund'", "alone", "gives"],
+        ["'customer'", "looks", "like"],
+    ]
+    assert Study.open(tmp_path / "out").provenance["notes"] == notes
+    assert "--ignore" not in precompute(f"{TABLE} --overwrite --ignore refund customer")[1].err
+
+
+def test_worker_processes_train_the_same_pool(table, precompute, tmp_path):
+    precompute(TABLE)
+    precompute(f"{TABLE}2 --jobs 2")
+    assert_array_equal(*(Study.open(tmp_path / name).fit.stored_logits for name in ("out", "out2")))
+
+
+@pytest.mark.parametrize("combine", ["probabilities", "logits"])
+def test_predict_gives_the_studys_own_scores(table, precompute, srm_lab, tmp_path, combine):
+    if combine == "logits":  # and three classes
+        table.loc[table["age<30"] > 1, "churn"] = "gone"
+    table.to_csv(tmp_path / "sales.csv", index=False)
+    precompute(f"{TABLE} --holdout 2019")
+    study, new = Study.open(tmp_path / "out"), table[table["year"] == 2019]
+    scores = study.evaluate(solve(study, 0.1, combine=combine))
+    # Other order, case and format than in training.
+    new = new.assign(region=new["region"].str.lower()).iloc[:, ::-1]
+    new.rename(columns=str.upper).to_parquet(tmp_path / "new.parquet")
+    options = f"--lam 0.1 --combine {combine}"
+    (tmp_path / "w.json").write_text(srm_lab(f"solve out {options} --json")[1].out)
+    precompute("predict out new.parquet --weights w.json --keep churn --out scored.csv")
+    scored = pd.read_csv(tmp_path / "scored.csv")
+    assert (scored["prediction"] == scored["CHURN"]).mean() == scores.accuracy
+    true = [row[f"probability:{row['CHURN']}"] for _, row in scored.iterrows()]
+    assert -np.log(true).mean() == pytest.approx(scores.log_loss, abs=1e-5)
+    printed = precompute(f"predict out new.parquet {options} --keep churn")[1].out
+    assert pd.read_csv(io.StringIO(printed)).equals(scored)
+
+
+def test_predict_names_what_does_not_match(table, precompute, srm_lab, tmp_path):
+    precompute(TABLE)
+    (tmp_path / "w.json").write_text(srm_lab("solve adult-even --json")[1].out)
+    for content, options, expected, message in [
+        ("region,other\nEU,1\n", "out", 2, "no column 'age<30'"),
+        ("region,age<30\nEU,1\nEU,old\n", "out", 2, "'old' in column 'age<30', line 3"),
+        ("region,age<30\nAsia,\n", "out", 0, "no model saw, in 1 of 1 rows: 'Asia'"),
+        ("region,age<30\nEU,1\n", "--weights w.json out", 2, "found for another study"),
+        ("region,age<30\nEU,1\n", "adult", 2, "no XGBoost models"),
+    ]:
+        (tmp_path / "new.csv").write_text(content)
+        status, printed = precompute(f"predict {options} new.csv")
+        assert (status, bool(printed.out)) == (expected, not expected)
+        assert message in printed.err
 
 
 def test_row_sets_are_disjoint_and_complete(table, tmp_path):

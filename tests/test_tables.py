@@ -1,9 +1,21 @@
 """Reading tables as people save them."""
 
-import numpy as np
-import pytest
+import io
 
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from precompute.bundled.adult import load as load_adult
+from srm_core import limits
+from srm_core.samples import sample_predictions, sample_table
+from srm_core.study.building import Categories
 from srm_core.tables import read_table
+from srm_core.tables.holdout import choose_rows
+from srm_core.tables.preview import preview_of
+from srm_core.tables.reading import parse_table
 from srm_core.tables.values import category_names, typed_columns
 
 CLEAN = "region,price,y\nNA,1.5,1\nZürich,,0\nNA,1200.25,1\n"
@@ -79,3 +91,118 @@ def test_names_keep_their_spelling_and_missing_targets_are_not_classes(tmp_path)
     assert months == ["1.1", "1.10", "04", "7", ""]
     assert labels == ["yes", "no", "yes", "yes", ""]
     assert "Read 'NA' in 'y' as missing" in table.notes[0]
+
+
+def test_workbooks_and_parquet_give_the_same_table(tmp_path):
+    frame = pd.DataFrame(
+        {"region": ["NA", "Zürich", "NA"], "price": [1.234, None, 950], "y": [True, False, True]},
+        index=[7, 3, 5],
+    ).assign(day=pd.to_datetime(["2024-01-31", "2024-02-01", "2024-02-02"]))
+    frame.to_parquet(tmp_path / "t.parquet")
+    with pd.ExcelWriter(tmp_path / "t.xlsx", engine="openpyxl") as book:
+        pd.DataFrame({"Read me": ["words"] * 30}).to_excel(book, sheet_name="Cover")
+        frame.to_excel(book, sheet_name="Data", startrow=2)
+    for name in ("t.parquet", "t.xlsx"):
+        table = read_table(tmp_path / name, "y")
+        typed, _ = typed_columns(table)
+        np.testing.assert_array_equal(typed.pop("price"), [1.234, np.nan, 950])
+        assert typed.to_dict("list") == {
+            "region": ["NA", "Zürich", "NA"],
+            "y": ["True", "False", "True"],
+            "day": ["2024-01-31", "2024-02-01", "2024-02-02"],
+        }
+    assert table.notes == ["Read the sheet 'Data', and left out 'Cover'."]
+    assert table.cells.index[0] == 4  # as the spreadsheet numbers it
+
+
+@given(
+    rows=st.lists(
+        st.tuples(
+            st.sampled_from(["NA", "a, b", "x;y", 'say "hi"', "Genève", "two\nlines", "a|b"]),
+            st.floats(-1e6, 1e6).map(lambda number: round(number, 2)),
+        ),
+        min_size=4,
+        max_size=12,
+    ),
+    separator=st.sampled_from(",;\t|"),
+    decimal=st.sampled_from(".,"),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]),
+    has_index=st.booleans(),
+)
+@settings(max_examples=100)
+def test_what_pandas_writes_is_read_back(rows, separator, decimal, encoding, has_index):
+    frame = pd.DataFrame(rows, columns=["name", "age<30"]).assign(y="yes")
+    text = frame.to_csv(sep=separator, decimal=decimal, index=has_index)
+    typed, _ = typed_columns(parse_table(text.encode(encoding), "t.csv"))
+    assert typed.to_dict("list") == frame.to_dict("list")
+
+
+def test_a_late_accent_decides_the_encoding():
+    content = ("city,y\n" + "Bern,1\n" * 40_000 + "Genève,0\n").encode("cp1252")
+    assert parse_table(content, "t.csv").cells["city"].iloc[-1] == "Genève"
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y"])
+def test_dates_get_one_spelling(form):
+    days = pd.to_datetime(["2024-01-31", "2024-02-01"])
+    text = pd.DataFrame({"day": days.strftime(form), "y": 1}).to_csv(index=False)
+    assert parse_table(text.encode(), "t").cells["day"].tolist() == ["2024-01-31", "2024-02-01"]
+
+
+def test_a_date_that_could_be_either_is_not_guessed():
+    table = parse_table(b"day,y\n01/02/2024,1\n03/02/2024,0\n", "t")
+    assert table.cells["day"].tolist() == ["01/02/2024", "03/02/2024"]
+    assert "day or month first" in table.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("limit", "things"),
+    [("BYTES", "bytes"), ("ROWS", "rows"), ("COLUMNS", "columns"), ("CELLS", "cells")],
+)
+def test_limits_are_named(tmp_path, monkeypatch, limit, things):
+    monkeypatch.setattr(limits, f"MOST_{limit}", 2)
+    with pytest.raises(ValueError, match=f"t.csv has more than 2 {things}"):
+        read(tmp_path, CLEAN.encode())
+
+
+@pytest.mark.parametrize(
+    ("names", "wanted", "expected"),
+    [
+        ("2 9 10 11", "9..10", "9 10"),
+        ("2 9 10 11", "10..", "10 11"),
+        ("2 9 10 11", "2-9", "2 9"),
+        ("-1.5 0 3", "..0", "-1.5 0"),
+        ("2017 2018", "2018.0", "2018"),
+        ("2013-05-31 2013-06-30 2013-07-01", "..2013-06", "2013-05-31 2013-06-30"),
+        ("2013-05-31 2013-06-30 2013-07-01", "2013-06..", "2013-06-30 2013-07-01"),
+        ("18-25 20 26-35", "18-25", "18-25"),
+        ("EU NA", "na", "NA"),
+    ],
+)
+def test_holdout_values_and_ranges(names, wanted, expected):
+    column = np.array(names.split())
+    assert column[choose_rows(Categories.of(column), [wanted], "c")].tolist() == expected.split()
+
+
+@pytest.mark.parametrize(
+    ("names", "wanted", "message"),
+    [
+        ("1 2", "5..", "No value of c"),
+        ("a b", "a..b", "plain numbers"),
+        ("1 2", "0..", "every row"),
+    ],
+)
+def test_bad_ranges(names, wanted, message):
+    with pytest.raises(ValueError, match=message):
+        choose_rows(Categories.of(np.array(names.split())), [wanted], "c")
+
+
+def test_the_samples_are_real_and_their_columns_are_guessed():
+    table, predictions = (
+        preview_of(each(), "s.csv") for each in (sample_table, sample_predictions)
+    )
+    assert (table.target, table.environment, table.outputs) == ("income", "occupation", [])
+    assert (predictions.target, predictions.environment) == ("income", "occupation")
+    assert (len(predictions.outputs), predictions.are_logits) == (10, False)
+    shipped = pd.read_csv(io.BytesIO(sample_table()))
+    assert shipped.equals(load_adult()[shipped.columns].head(len(shipped)))

@@ -8,7 +8,7 @@ import numpy as np
 from precompute.progress import console
 from precompute.tables.design import Design, split_environments
 from precompute.tables.roles import Labelled, Roles
-from precompute.tables.suspects import suspect_columns
+from precompute.tables.suspects import suspect_columns, thin_environments
 from srm_core.errors import InputError
 from srm_core.study.building import Categories
 from srm_core.tables import read_table
@@ -49,11 +49,11 @@ def design_from_file(
             f"The {len(train)} training rows of {path.name} hold fewer than two values of "
             f"{roles.target!r}. Add rows, or hold out less."
         )
-    doubts = suspect_columns(inputs, labels.codes, train)
-    for note in doubts:
-        console.print(note)
     described = [name for name, column in inputs.items() if not is_identifier(column)]
     groupings |= data.clusters(inputs[described or list(inputs)], train, seed)
+    doubts = [*suspect_columns(inputs, labels.codes, train), *thin_environments(groupings, fit)]
+    for note in doubts:
+        console.print(note)
     return Design(
         inputs=inputs,
         labels=labels,

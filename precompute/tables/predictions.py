@@ -11,6 +11,7 @@ import pandas as pd
 from precompute.progress import console
 from precompute.tables.classes import match_classes, two_classes
 from precompute.tables.roles import Labelled, Roles
+from precompute.tables.suspects import thin_environments
 from srm_core.arrays import Matrix
 from srm_core.errors import InputError, listing
 from srm_core.study import Pool, Split, Study, checks
@@ -19,7 +20,7 @@ from srm_core.study.from_arrays import is_worse_than_chance, output_features
 from srm_core.tables import read_table
 from srm_core.tables.bundles import is_bundle, parse_bundle
 from srm_core.tables.features import graph_features
-from srm_core.tables.formats import read_bytes
+from srm_core.tables.lines import read_bytes
 from srm_core.tables.outputs import find_models, read_columns
 
 
@@ -119,6 +120,7 @@ def study_of_predictions(
             f"Every model does worse than chance with the classes in the order "
             f"{listing(labels.names)}. Check that order."
         )
+    data.notes.extend(thin_environments(groupings, fit_rows))
     for note in data.notes:
         console.print(note)
     console.print(f"The models are: {listing(outputs.models)}.")

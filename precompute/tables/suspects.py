@@ -1,4 +1,6 @@
-"""Point out input columns that would make a study's scores misleading."""
+"""Point out what in a table would make a study's scores misleading."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -6,8 +8,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from precompute.tables.encoding import Encoding
 from srm_core.arrays import Indices
+from srm_core.errors import listing
+from srm_core.study.building import Categories
 from srm_core.tables.guessing import is_identifier
 
+LEAST_FITTING_ROWS = 20
 SAMPLE_ROWS = 6000
 LEAST_ERRORS = 10  # that guessing the commonest class must make, for the test to mean anything
 SHARE_OF_ERRORS = 0.05  # what a telltale column leaves of them
@@ -29,6 +34,21 @@ def suspect_columns(inputs: pd.DataFrame, labels: Indices, train: Indices) -> li
             notes.append(
                 f"Column {name!r} looks like an identifier, which models can only memorise. "
                 "If it is one, leave it out with --ignore."
+            )
+    return notes
+
+
+def thin_environments(groupings: Mapping[str, Categories], fit: Indices) -> list[str]:
+    """Return a sentence for each grouping whose risks rest on a handful of rows."""
+    notes = []
+    for name, environments in groupings.items():
+        fitted = environments.take(fit)
+        sizes = zip(fitted.names, np.bincount(fitted.codes), strict=True)
+        if thin := [each for each, size in sizes if size < LEAST_FITTING_ROWS]:
+            notes.append(
+                f"{len(thin)} of the {len(fitted.names)} environments by {name} have under "
+                f"{LEAST_FITTING_ROWS} fitting rows ({listing(thin, 3)}). Their risks are mostly "
+                "chance, which the adversary will chase. Merge them if you can."
             )
     return notes
 

@@ -9,7 +9,8 @@ from srm_core.evaluation.verdicts import small_groups
 FINDINGS = {1: "better", 0: "unclear", -1: "worse"}
 
 
-def cards_html(snapshot: Snapshot) -> str:
+def cards_html(snapshot: Snapshot, is_live: bool = True) -> str:
+    """Without `is_live`, leave out the solve time: a saved page solves nothing."""
     solution, group = snapshot.solution, snapshot.srm.worst_group
     small = small_groups(snapshot.split)
     doubt = ", too few to trust" if group in small else ""
@@ -42,7 +43,7 @@ def cards_html(snapshot: Snapshot) -> str:
         ),
     ]
     notes = "".join(f'<p class="srm-note">{escape(note)}</p>' for note in solution.notes)
-    return f'<div class="srm-cards">{"".join(cards)}</div>{notes}'
+    return f'<div class="srm-cards">{"".join(cards if is_live else cards[:-1])}</div>{notes}'
 
 
 def _score(snapshot: Snapshot, metric: Metric, rows: str) -> str:

@@ -9,6 +9,7 @@ from srm_core.arrays import Matrix
 from srm_core.charts.style import risk_colours, wrapped
 from srm_core.graph import METRICS, Distances, prune
 from srm_core.graph.layout import place_nodes
+from srm_core.graph.pruning import edge_count
 from srm_core.solver import Solution
 from srm_core.study import Grouping
 
@@ -66,6 +67,16 @@ def distribution_network(
     _add_edges(network, graph_map, keep_edges)
     _add_ghosts(network, graph_map)
     return network
+
+
+def graph_sentence(solution: Solution, keep_edges: float) -> str:
+    """Describe the graph for those who cannot see it."""
+    count, heaviest = len(solution.environments), solution.mixture.argmax()
+    return (
+        f"A graph of {count} environments and {edge_count(count, keep_edges)} edges. "
+        "The adversary puts most weight, "
+        f"{solution.mixture[heaviest]:.0%}, on {solution.environments[heaviest]}."
+    )
 
 
 def _add_node(

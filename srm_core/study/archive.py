@@ -25,11 +25,13 @@ def pack(folder: Path, name: str) -> bytes:
     return content.getvalue()
 
 
-def unpack(source: Path | IO[bytes], name: str, folder: Path) -> None:
+def unpack(
+    source: Path | IO[bytes], name: str, folder: Path, room: int = limits.MOST_BYTES
+) -> None:
     """Write the one study in a zip to `folder`, and nothing anywhere else."""
     try:
         with ZipFile(source) as archive:
-            limits.check_archive(archive, name)
+            limits.check_archive(archive, name, room)
             for member, relative in _members(archive, name).items():
                 (folder / relative).parent.mkdir(parents=True, exist_ok=True)
                 # Copied as bytes, so that a link in the zip becomes a plain file.

@@ -19,10 +19,15 @@ Entry = dict[str, Any]
 def read_study(folder: Path) -> Contents:
     folder = folder.resolve()
     with files.reporting_damage(folder):
-        reader = files.FolderReader(folder, files.MANIFEST)
+        try:
+            reader = files.FolderReader(folder, files.MANIFEST)
+        except RecursionError as error:
+            raise ValueError(f"{files.MANIFEST} is nested too deeply") from error
         document = reader.document
         _check_version(document, folder)
         pool = _pool(document["pool"])
+        if not pool.models or len(pool.classes) < 2:
+            raise ValueError("its pool has no model, or fewer than two classes")
         fit = _split(reader, document["fit"], pool)
         if not document["groupings"]:
             raise ValueError("it has no grouping")
@@ -87,9 +92,13 @@ def _split(reader: files.FolderReader, entry: Entry, pool: Pool) -> Split:
 def _grouping(reader: files.FolderReader, entry: Entry, rows: int) -> Grouping:
     environments, held_out = _names(entry["environments"]), _names(entry["held_out"])
     count = len(environments)
+    if not entry["distances"]:
+        raise ValueError("a grouping has no distances")
     distances = {}
     for metric, each in entry["distances"].items():
         stacked = reader.array(each["matrices"], (2 * count + len(held_out), count))
+        if stacked.min() < 0:
+            raise ValueError(f"{each['matrices']} holds a negative distance")
         between, shuffled, outside = np.split(stacked, [count, 2 * count])
         distances[metric] = Distances(between, outside, shuffled, float(each["seconds"]))
     return Grouping(

@@ -11,7 +11,7 @@ from srm_core import limits
 from srm_core.arrays import Array
 from srm_core.errors import InputError, listing
 from srm_core.study.building import name_of
-from srm_core.tables.formats import reporting_damage
+from srm_core.tables.lines import reporting_damage
 from srm_core.tables.reading import TEXT, Table
 
 OUTPUTS = ("probabilities", "logits")
@@ -61,8 +61,7 @@ def parse_bundle(content: bytes, name: str) -> Bundle:
             f"{shape[1]:,} rows. Add `labels`, and check that the shape starts (models, rows)."
         )
     limits.check_shape(shape[1], len(columns), name)
-    limits.require_at_most(shape[0], limits.MOST_MODELS, "models", name, "Remove some.")
-    limits.require_at_most(max(shape[2:], default=2), limits.MOST_CLASSES, "classes", name, "")
+    limits.check_study(shape[0], max(shape[2:], default=2), 0, name)
     cells = {
         key: ["" if value != value else name_of(value).strip() for value in values]
         for key, values in columns.items()

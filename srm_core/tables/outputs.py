@@ -53,9 +53,7 @@ def find_models(
             f"{table.name} has no column of predictions. Give each model a column of numbers, or "
             "one per class with a header such as forest:cat."
         )
-    fix = "Leave some out with --ignore."
-    limits.require_at_most(len(found.headers), limits.MOST_MODELS, "models", table.name, fix)
-    limits.require_at_most(len(found.classes), limits.MOST_CLASSES, "classes", table.name, fix)
+    limits.check_study(len(found.headers), len(found.classes), 0, table.name)
     return found
 
 

@@ -11,8 +11,10 @@ import pandas as pd
 
 from srm_core import limits
 from srm_core.errors import InputError, listing, require_one_of
+from srm_core.tables.binary import open_parquet, open_workbook
 from srm_core.tables.dates import with_iso_dates
-from srm_core.tables.formats import SNIFFED_LINES, Line, open_source, read_bytes
+from srm_core.tables.delimited import open_delimited
+from srm_core.tables.lines import SNIFFED_LINES, Line, read_bytes
 
 NO_TARGET = ("na", "n/a", "#n/a", "nan", "null", "?")
 TOTALS = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
@@ -63,10 +65,17 @@ def read_table(path: Path, target: str | None = None, expected: Collection[str] 
 
 
 def parse_table(content: bytes, name: str, known: Collection[str] = ()) -> Table:
+    """Read a file's content, whatever its name says. `known` has folded headers to look for."""
+
     def rank(head: list[Line]) -> tuple[bool, int]:
         return any(_names_any(row, known) for _, row in head), sum(len(row) for _, row in head)
 
-    source = open_source(content, name, rank)
+    if content.startswith(b"PAR1"):
+        source = open_parquet(content, name)
+    elif content.startswith(b"PK\3\4"):
+        source = open_workbook(content, name, rank)
+    else:
+        source = open_delimited(content, name)
     head = list(islice(source.lines, SNIFFED_LINES))
     start = _header_position([row for _, row in head], known)
     body = _Body(head[start][1] if head else [], name, source.unit)

@@ -35,6 +35,13 @@ def readable_studies(folders: dict[str, Path]) -> dict[str, Study]:
     return studies
 
 
+def forget_studies() -> None:
+    """Empty every cache here, so that a removed study does not stay in memory."""
+    for each in list(globals().values()):
+        if hasattr(each, "cache_clear"):
+            each.cache_clear()
+
+
 @lru_cache(64)
 def _open_study(folder: Path, modified: int) -> Study:
     return Study.open(folder)

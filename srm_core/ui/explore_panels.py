@@ -7,11 +7,10 @@ from srm_core.charts.cards import cards_html
 from srm_core.charts.differences import shuffles_figure
 from srm_core.charts.risks import risk_figure, risk_grid
 from srm_core.charts.shares import shares_html
-from srm_core.evaluation.metrics import ACCURACY, WORST_GROUP, headline_metric
-from srm_core.evaluation.verdicts import against_uniform
+from srm_core.charts.wording import study_facts, verdict_html
 from srm_core.ui import caches, components, shared_panels, sliders
 from srm_core.ui.selection import Selection
-from srm_core.ui.text import paragraph, paragraph_html, showing_errors
+from srm_core.ui.text import paragraph, showing_errors
 from srm_core.ui.view import View
 
 
@@ -29,19 +28,10 @@ def live_view(view: View, selection: Selection) -> None:
         sliders.KEY,
         controls=sliders.describe(current, is_live=True),
         graph=shared_panels.adversary_graph(current),
-        verdict=_verdict_html(current),
+        verdict=verdict_html(current.study, snapshot, current.split),
         shares=shares_html(snapshot.solution, snapshot.full_graph_prior),
         cards=cards_html(snapshot),
     )
-
-
-def _verdict_html(current: Selection) -> str:
-    snapshot = current.snapshot
-    metric = WORST_GROUP if headline_metric(current.study) is WORST_GROUP else ACCURACY
-    finding, backing = against_uniform(
-        metric, snapshot.srm, snapshot.uniform, snapshot.differences[metric], current.split
-    )
-    return paragraph_html(backing, "verdict", finding)
 
 
 def peeking_note() -> None:
@@ -136,19 +126,5 @@ def _steps(view: View, selection: Selection) -> None:
 
 
 def _about(view: View, selection: Selection) -> None:
-    study = selection.study
-    source = "the models' outputs" if study.graph_source == "outputs" else "the rows' features"
-    facts = {
-        "Pool.": f"{len(study.models)} models. {study.pool.description}",
-        "Classes.": ", ".join(study.classes[:20]) + ("…" if len(study.classes) > 20 else ""),
-        "Rows.": ", ".join(
-            f"{len(split):,} {name}"
-            for name, split in {"fitting": study.fit, **study.splits}.items()
-        ),
-        "Graph.": f"Built from {source}. {selection.graph_map.noise_sentence()}",
-        "Data.": study.provenance.get("credit"),
-        "Made by.": study.provenance.get("command"),
-    }
-    for lead, text in facts.items():
-        if text:
-            paragraph(str(text), "fact", lead)
+    for lead, text in study_facts(selection.study, selection.graph_map).items():
+        paragraph(text, "fact", lead)

@@ -25,15 +25,20 @@ def is_read_only() -> bool:
     return os.environ.get("SRM_LAB_READ_ONLY", "").casefold() not in ("", "0", "false", "no")
 
 
+def require_writable() -> None:
+    if is_read_only():
+        raise InputError("This server is read-only. Run SRM Lab on your own machine for this.")
+
+
 class Job:
     """A running or finished command. Its output goes to `job.log` in its folder."""
 
     def __init__(self, arguments: Sequence[str], folder: Path) -> None:
-        if is_read_only():
-            raise InputError("This server is read-only. Run SRM Lab on your own machine for this.")
+        require_writable()
         if not _slot.acquire(blocking=False):
             raise InputError("Another job is running on this server. Try again when it has ended.")
         self._log, self._stopped_for = folder / "job.log", ""
+        self._started = time.monotonic()
         search_path = [str(INSTALL_ROOT), *filter(None, [os.environ.get("PYTHONPATH")])]
         try:
             with self._log.open("wb") as log:
@@ -61,6 +66,11 @@ class Job:
         return self._watcher.is_alive()
 
     @property
+    def seconds(self) -> float:
+        """The time since it started."""
+        return time.monotonic() - self._started
+
+    @property
     def output(self) -> list[str]:
         return self._log.read_text(encoding="utf-8", errors="replace").splitlines()
 
@@ -77,11 +87,10 @@ class Job:
         self._watcher.join()
 
     def _watch(self) -> None:
-        deadline = time.monotonic() + MOST_SECONDS
         advice = "Run it with `python -m precompute`, which has no such limit."
         try:
             while self._process.poll() is None:
-                if time.monotonic() > deadline:
+                if self.seconds > MOST_SECONDS:
                     self._stop(f"The job was stopped after {MOST_SECONDS:g} seconds. {advice}")
                 elif self._resident_bytes() > MOST_BYTES:
                     self._stop(f"The job needed over {MOST_BYTES / 1e9:g} GB of memory. {advice}")
@@ -91,7 +100,8 @@ class Job:
 
     def _resident_bytes(self) -> int:
         with suppress(psutil.Error):
-            return int(self._process.memory_info().rss)
+            family = [self._process, *self._process.children(recursive=True)]
+            return sum(each.memory_info().rss for each in family)
         return 0
 
     def _stop(self, reason: str) -> None:

@@ -2,9 +2,8 @@
 
 import streamlit as st
 
-from srm_core.charts.network import distribution_network
+from srm_core.charts.network import distribution_network, graph_sentence
 from srm_core.evaluation.metrics import METRICS, Metric, headline_metric
-from srm_core.graph.pruning import edge_count
 from srm_core.study import Study
 from srm_core.ui import caches, components
 from srm_core.ui.selection import Selection
@@ -39,10 +38,5 @@ def adversary_graph(selection: Selection) -> components.GraphView:
     solution, settings = selection.snapshot.solution, selection.settings
     risk_range = caches.travel(selection.study, settings).risk_range
     network = distribution_network(selection.graph_map, solution, settings.keep_edges, risk_range)
-    count, heaviest = len(solution.environments), solution.mixture.argmax()
-    description = (
-        f"A graph of {count} environments and {edge_count(count, settings.keep_edges)} edges. "
-        "The adversary puts most weight, "
-        f"{solution.mixture[heaviest]:.0%}, on {solution.environments[heaviest]}."
-    )
+    description = graph_sentence(solution, settings.keep_edges)
     return components.GraphView(network, risk_range, description)

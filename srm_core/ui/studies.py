@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from srm_core.study import Study, available_studies
-from srm_core.ui import caches
+from srm_core.ui import caches, uploads
 from srm_core.ui.text import code
 from srm_core.ui.view import View
 
@@ -13,7 +13,16 @@ STUDY_FIELDS = ("grouping", "split", "models", "shares")
 
 
 def visible_studies() -> dict[str, Path]:
-    return available_studies()
+    """Return the studies that this visitor has uploaded, then the server's."""
+    own = uploads.own_studies()
+    return {**own, **available_studies(), **own}
+
+
+def switch_study(view: View, name: str | None) -> None:
+    """Choose a study, and drop the settings that belonged to the last one."""
+    for each in STUDY_FIELDS:
+        view.set(each)
+    view.set("study", *([name] if name else []))
 
 
 def pick_study(view: View, home: str = "adult") -> tuple[str, Study]:
@@ -23,17 +32,20 @@ def pick_study(view: View, home: str = "adult") -> tuple[str, Study]:
         name: (readable[name].title or name) if name in readable else f"{name} (cannot be opened)"
         for name in sorted(folders, key=lambda name: name != home)
     }
+    titles |= {name: f"{name} (your upload)" for name in uploads.own_studies()}
     repeated = {title for title in titles.values() if list(titles.values()).count(title) > 1}
     titles = {name: name if title in repeated else title for name, title in titles.items()}
 
     asked = view.values.get("study", [home])[-1]
     if asked not in folders:
-        st.warning(f"There is no study {code(asked)} on this server, so the first one is shown.")
+        st.warning(
+            f"There is no study {code(asked)} on this server, so the first one is shown. "
+            "An upload lasts only for the visit that made it."
+        )
     name = view.choice("study", list(titles))
 
     def switch(chosen: str) -> list[str]:
-        for each in STUDY_FIELDS:
-            view.set(each)
+        switch_study(view, chosen)
         return [chosen]
 
     st.selectbox(
@@ -41,7 +53,7 @@ def pick_study(view: View, home: str = "adult") -> tuple[str, Study]:
         list(titles),
         format_func=titles.__getitem__,
         help="A pool of trained models with its cached predictions. "
-        "Your own are listed from the `studies` folder.",
+        "Your own come from the Your data page and the `studies` folder.",
         **view.bind("study", name, switch),
     )
     return name, caches.open_study(folders[name])

@@ -1,0 +1,11 @@
+FROM python:3.12-slim
+
+COPY . /source
+RUN pip install --no-cache-dir /source && useradd --create-home app
+USER app
+WORKDIR /home/app
+
+ENV PORT=8501 STREAMLIT_SERVER_HEADLESS=true
+EXPOSE 8501
+# Every interface of the container, which is reachable only where its port is published.
+CMD ["sh", "-c", "exec srm-lab app --host 0.0.0.0 --port $PORT"]

@@ -1,0 +1,15 @@
+"""What about my models?"""
+
+from srm_core.ui import data_panels as panels
+from srm_core.ui.frame import open_page
+from srm_core.ui.jobs import is_read_only
+
+with open_page(__file__, "Your data") as view:
+    panels.heading()
+    if is_read_only():
+        panels.read_only_notice()
+    else:
+        if file := panels.choose_file():
+            panels.take_file(view, file)
+        panels.build_status(view)
+        panels.own_studies(view)

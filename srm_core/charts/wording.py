@@ -1,0 +1,44 @@
+"""Sentences that the app and the report share."""
+
+from html import escape
+
+from srm_core.charts.network import GraphMap
+from srm_core.errors import listing
+from srm_core.evaluation.metrics import ACCURACY, WORST_GROUP, headline_metric
+from srm_core.evaluation.snapshot import Snapshot
+from srm_core.evaluation.verdicts import against_uniform
+from srm_core.study import Study
+
+
+def paragraph_html(text: str, kind: str, lead: str = "") -> str:
+    opening = f"<strong>{escape(lead)}</strong> " if lead else ""
+    return f'<p class="srm-{kind}">{opening}{escape(text)}</p>'
+
+
+def verdict_html(study: Study, snapshot: Snapshot, split: str, kind: str = "verdict") -> str:
+    metric = WORST_GROUP if headline_metric(study) is WORST_GROUP else ACCURACY
+    finding, backing = against_uniform(
+        metric, snapshot.srm, snapshot.uniform, snapshot.differences[metric], split
+    )
+    return paragraph_html(backing, kind, finding)
+
+
+def reading_notes(study: Study) -> list[str]:
+    """Return what was left out, or looked doubtful, in the file that the study was made from."""
+    notes = study.provenance.get("notes")
+    return list(map(str, notes)) if isinstance(notes, list) else []
+
+
+def study_facts(study: Study, graph_map: GraphMap) -> dict[str, str]:
+    source = "the models' outputs" if study.graph_source == "outputs" else "the rows' features"
+    splits = {"fitting": study.fit, **study.splits}
+    facts = {
+        "Pool.": f"{len(study.models)} models. {study.pool.description}",
+        "Classes.": listing(study.classes),
+        "Rows.": ", ".join(f"{len(split):,} {name}" for name, split in splits.items()),
+        "Graph.": f"Built from {source}. {graph_map.noise_sentence()}",
+        "Notes on the file.": " ".join(reading_notes(study)),
+        "Data.": study.provenance.get("credit"),
+        "Made by.": study.provenance.get("command"),
+    }
+    return {lead: str(text) for lead, text in facts.items() if text}

@@ -1,0 +1,105 @@
+"""SRMEnsemble among scikit-learn's own tools, on synthetic rows."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, scale
+from sklearn.svm import LinearSVC
+
+from srm_core import InputError, SRMEnsemble, Study, solve
+
+rng = np.random.default_rng(0)
+SITES = rng.integers(4, size=600)
+X = rng.normal(size=(600, 3)) + SITES[:, None] * [0.5, 0, 0.2]
+Y = np.array(["a", "b", "c"])[(X + rng.gumbel(size=X.shape)).argmax(axis=1)]
+SEEN, NEW = slice(200), slice(200, None)
+
+
+@pytest.fixture(scope="module")
+def members():
+    return [
+        LogisticRegression().fit(X[:30], Y[:30]),
+        GaussianNB().fit(X[30:70], Y[30:70]),
+        LogisticRegression(C=0.01).fit(X[SEEN], Y[SEEN]),
+    ]
+
+
+def fitted(members, **options):
+    return SRMEnsemble(members, **options).fit(X[NEW], Y[NEW], environments=SITES[NEW])
+
+
+@pytest.mark.parametrize("combine", ["probabilities", "logits"])
+def test_it_is_solve_on_the_members_predictions(members, combine):
+    ensemble = fitted(members, lam=0.1, combine=combine)
+    study = Study.from_arrays(
+        probabilities=[each.predict_proba(X[NEW]) for each in members],
+        labels=Y[NEW],
+        environments=SITES[NEW],
+        features=scale(X[NEW]),
+    )
+    solution = solve(study, 0.1, combine=combine)
+    assert_allclose(ensemble.weights_, solution.weights, atol=1e-5)
+    scores = study.evaluate(solution, "fit")
+    assert log_loss(Y[NEW], ensemble.predict_proba(X[NEW])) == pytest.approx(scores.log_loss)
+    assert ensemble.score(X[NEW], Y[NEW]) == scores.accuracy
+
+
+def test_members_with_other_classes_are_aligned():
+    left, right = (GaussianNB().fit(X[absent != Y], Y[absent != Y]) for absent in "ca")
+    ensemble = fitted({"left": left, "right": right})
+    first, second = ensemble.weights_
+    by_hand = first * np.pad(left.predict_proba(X), [(0, 0), (0, 1)])
+    by_hand += second * np.pad(right.predict_proba(X), [(0, 0), (1, 0)])
+    assert ensemble.classes_.tolist() == ["a", "b", "c"]
+    assert min(first, second) > 0.2
+    assert_allclose(ensemble.predict_proba(X), by_hand, atol=1e-9)
+
+
+def test_a_clone_keeps_its_members_and_forgets_its_weights(members):
+    ensemble = fitted(members, tau=0.05)
+    copy = clone(ensemble)
+    with pytest.raises(NotFittedError):
+        copy.predict(X)
+    copy.fit(X[NEW], Y[NEW], environments=SITES[NEW])
+    assert_allclose(pickle.loads(pickle.dumps(copy)).predict_proba(X), ensemble.predict_proba(X))
+
+
+def test_environments_are_routed_through_a_search_and_a_pipeline(members):
+    with sklearn.config_context(enable_metadata_routing=True):
+        renamed = SRMEnsemble(members).set_fit_request(environments="site")
+        for ensemble, name in ((SRMEnsemble(members), "environments"), (renamed, "site")):
+            pipeline = make_pipeline(FunctionTransformer(), ensemble)
+            search = GridSearchCV(pipeline, {"srmensemble__lam": [0, 3]}, cv=2, error_score="raise")
+            best = search.fit(X[NEW], Y[NEW], **{name: SITES[NEW]}).best_estimator_[-1]
+            assert_allclose(best.weights_, fitted(members, lam=best.lam).weights_)
+
+
+def test_a_frame_with_text_goes_to_the_members_as_it_is():
+    frame = pd.DataFrame({"kind": np.where(X[:, 0] > 1, "big", "small"), "size": X[:, 1]})
+    coder = make_column_transformer((OneHotEncoder(), ["kind"]), remainder="passthrough")
+    member = make_pipeline(coder, LogisticRegression()).fit(frame[SEEN], Y[SEEN])
+    ensemble = SRMEnsemble([("only", member)]).fit(frame[NEW], Y[NEW], SITES[NEW])
+    assert_allclose(ensemble.predict_proba(frame), member.predict_proba(frame))
+
+
+def test_bad_input_is_named(members):
+    with pytest.raises(InputError, match="needs environments="):
+        SRMEnsemble(members).fit(X, Y)
+    with pytest.raises(InputError, match="'GaussianNB 1' is not a fitted"):
+        fitted([GaussianNB()])
+    with pytest.raises(InputError, match="no predict_proba"):
+        fitted([LinearSVC().fit(X, Y)])
+    with pytest.raises(InputError, match="label 'z' at row 0"):
+        SRMEnsemble(members).fit(X, ["z", *Y[1:]], SITES)
