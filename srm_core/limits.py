@@ -12,6 +12,7 @@ MOST_MODELS = 500
 MOST_CLASSES = 1000
 MOST_ENVIRONMENTS = 100
 MOST_ZIP_ENTRIES = 5000
+UPLOAD_SHARE = 0.2  # of the bytes and cells: the app's own process reads an upload, to preview it
 
 
 def require_at_most(count: int, most: int, things: str, where: str, fix: str) -> None:
@@ -19,14 +20,16 @@ def require_at_most(count: int, most: int, things: str, where: str, fix: str) ->
         raise InputError(f"{where} has more than {most:,} {things}, which is the limit. {fix}")
 
 
-def check_bytes(count: int, name: str, things: str = "bytes") -> None:
-    require_at_most(count, MOST_BYTES, things, name, "Use a sample of its rows.")
+def check_bytes(count: int, name: str, things: str = "bytes", share: float = 1) -> None:
+    require_at_most(count, round(share * MOST_BYTES), things, name, "Use a sample of its rows.")
 
 
-def check_shape(rows: int, columns: int, name: str) -> None:
+def check_shape(rows: int, columns: int, name: str, share: float = 1) -> None:
     require_at_most(rows, MOST_ROWS, "rows", name, "Use a sample of them.")
     require_at_most(columns, MOST_COLUMNS, "columns", name, "Remove some.")
-    require_at_most(rows * columns, MOST_CELLS, "cells", name, "Use fewer rows or columns.")
+    require_at_most(
+        rows * columns, round(share * MOST_CELLS), "cells", name, "Use fewer rows or columns."
+    )
 
 
 def check_study(models: int, classes: int, environments: int, name: str) -> None:
@@ -35,9 +38,9 @@ def check_study(models: int, classes: int, environments: int, name: str) -> None
     require_at_most(environments, MOST_ENVIRONMENTS, "environments", name, "Merge some.")
 
 
-def check_archive(archive: ZipFile, name: str, room: int = MOST_BYTES) -> None:
+def check_archive(archive: ZipFile, name: str, share: float = 1) -> None:
     """Check the sizes that a zip declares. `zipfile` reads no more than those."""
     entries = archive.infolist()
     require_at_most(len(entries), MOST_ZIP_ENTRIES, "files", name, "Zip one study alone.")
     size = sum(entry.file_size for entry in entries)
-    require_at_most(size, room, "bytes once unzipped", name, "Use fewer rows.")
+    check_bytes(size, name, "bytes once unzipped", share)

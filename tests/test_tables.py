@@ -197,6 +197,13 @@ def test_bad_ranges(names, wanted, message):
         choose_rows(Categories.of(np.array(names.split())), [wanted], "c")
 
 
+def test_an_upload_has_a_share_of_the_limits(monkeypatch):
+    monkeypatch.setattr(limits, "MOST_CELLS", 10)
+    assert len(parse_table(CLEAN.encode(), "t.csv").cells) == 3
+    with pytest.raises(ValueError, match="more than 2 cells"):
+        preview_of(CLEAN.encode(), "t.csv")
+
+
 def test_the_samples_are_real_and_their_columns_are_guessed():
     table, predictions = (
         preview_of(each(), "s.csv") for each in (sample_table, sample_predictions)

@@ -17,7 +17,8 @@ from tests.test_predictions import MODELS, arrays_of, frame_of
 JOB_MS = 120_000
 
 
-def test_an_upload_becomes_a_verdict_and_weights(page, browser, tmp_path):
+def test_an_upload_becomes_a_verdict_and_weights(page, browser, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # a killed server cannot tidy up
     frame_of(2).to_csv(tmp_path / "my models.csv", sep=";", decimal=",", encoding="utf-16")
     expected = solve(Study.from_arrays(**arrays_of(2)), lam=0)
     with server() as (url, _):

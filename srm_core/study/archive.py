@@ -31,7 +31,7 @@ def unpack(
     """Write the one study in a zip to `folder`, and nothing anywhere else."""
     try:
         with ZipFile(source) as archive:
-            limits.check_archive(archive, name, room)
+            limits.check_archive(archive, name, room / limits.MOST_BYTES)
             for member, relative in _members(archive, name).items():
                 (folder / relative).parent.mkdir(parents=True, exist_ok=True)
                 # Copied as bytes, so that a link in the zip becomes a plain file.

@@ -32,10 +32,10 @@ def is_bundle(name: str) -> bool:
     return name.casefold().endswith(".npz")
 
 
-def parse_bundle(content: bytes, name: str) -> Bundle:
+def parse_bundle(content: bytes, name: str, share: float = 1) -> Bundle:
     arrays = {}
     with reporting_damage(name, "is not a whole .npz file. Write it with numpy.savez."):
-        limits.check_archive(ZipFile(io.BytesIO(content)), name)
+        limits.check_archive(ZipFile(io.BytesIO(content)), name, share)
         stored = np.load(io.BytesIO(content), allow_pickle=False)
     for key in stored:
         advice = f"cannot be read at {key!r}. Objects are not unpickled: save it with .astype(str)."
@@ -60,7 +60,7 @@ def parse_bundle(content: bytes, name: str) -> Bundle:
             f"{kinds[0]} in {name} has shape {shape}, and no array has a label for each of its "
             f"{shape[1]:,} rows. Add `labels`, and check that the shape starts (models, rows)."
         )
-    limits.check_shape(shape[1], len(columns), name)
+    limits.check_shape(shape[1], len(columns), name, share)
     limits.check_study(shape[0], max(shape[2:], default=2), 0, name)
     cells = {
         key: ["" if value != value else name_of(value).strip() for value in values]

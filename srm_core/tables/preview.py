@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from srm_core.errors import InputError
-from srm_core.limits import MOST_CLASSES, MOST_ENVIRONMENTS
+from srm_core.limits import MOST_CLASSES, MOST_ENVIRONMENTS, UPLOAD_SHARE
 from srm_core.study.building import Categories
 from srm_core.tables.bundles import is_bundle, parse_bundle
 from srm_core.tables.guessing import is_identifier, words_of
@@ -44,8 +44,8 @@ class Preview:
 
 
 def preview_of(content: bytes, name: str) -> Preview:
-    bundle = parse_bundle(content, name) if is_bundle(name) else None
-    table, doubt = bundle.table if bundle else parse_table(content, name), None
+    bundle = parse_bundle(content, name, UPLOAD_SHARE) if is_bundle(name) else None
+    table, doubt = bundle.table if bundle else parse_table(content, name, share=UPLOAD_SHARE), None
     try:
         typed, notes = typed_columns(table)
     except InputError as error:

@@ -64,22 +64,25 @@ def read_table(path: Path, target: str | None = None, expected: Collection[str] 
     return table
 
 
-def parse_table(content: bytes, name: str, known: Collection[str] = ()) -> Table:
-    """Read a file's content, whatever its name says. `known` has folded headers to look for."""
+def parse_table(content: bytes, name: str, known: Collection[str] = (), share: float = 1) -> Table:
+    """Read a file's content, whatever its name says, within a `share` of the limits.
+
+    `known` has folded headers to look for.
+    """
 
     def rank(head: list[Line]) -> tuple[bool, int]:
         return any(_names_any(row, known) for _, row in head), sum(len(row) for _, row in head)
 
     if content.startswith(b"PAR1"):
-        source = open_parquet(content, name)
+        source = open_parquet(content, name, share)
     elif content.startswith(b"PK\3\4"):
-        source = open_workbook(content, name, rank)
+        source = open_workbook(content, name, rank, share)
     else:
         source = open_delimited(content, name)
     head = list(islice(source.lines, SNIFFED_LINES))
     start = _header_position([row for _, row in head], known)
     body = _Body(head[start][1] if head else [], name, source.unit)
-    cells = body.read(chain(head[start + 1 :], source.lines))
+    cells = body.read(chain(head[start + 1 :], source.lines), share)
     notes = [*source.notes, *body.notes]
     cells = with_iso_dates(_named_columns(cells, name, notes), notes)
     return Table(name, cells, notes, source.unit, source.has_numbers)
@@ -117,11 +120,11 @@ class _Body:
         self.needed = max((at + 1 for at, title in enumerate(header) if title), default=0)
         self.notes: list[str] = []
 
-    def read(self, lines: Iterable[Line]) -> pd.DataFrame:
+    def read(self, lines: Iterable[Line], share: float) -> pd.DataFrame:
         rows, width = self._rows(lines), len(self.header)
         chunks, count = [], 0
         while chunk := dict(islice(rows, CHUNK_CELLS // max(width, 1) + 1)):
-            limits.check_shape(count := count + len(chunk), width, self.name)
+            limits.check_shape(count := count + len(chunk), width, self.name, share)
             chunks.append(pd.DataFrame(list(chunk.values()), index=list(chunk), dtype=TEXT))
         if not chunks:
             raise InputError(

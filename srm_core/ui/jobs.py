@@ -1,5 +1,6 @@
 """Run `python -m precompute` for a visitor: one job at a time, bounded in time and memory."""
 
+import atexit
 import os
 import subprocess
 import sys
@@ -88,6 +89,7 @@ class Job:
 
     def _watch(self) -> None:
         advice = "Run it with `python -m precompute`, which has no such limit."
+        atexit.register(self.cancel)  # nothing would bound a job that outlived the server
         try:
             while self._process.poll() is None:
                 if self.seconds > MOST_SECONDS:
@@ -96,6 +98,7 @@ class Job:
                     self._stop(f"The job needed over {MOST_BYTES / 1e9:g} GB of memory. {advice}")
                 time.sleep(POLL_SECONDS)
         finally:
+            atexit.unregister(self.cancel)
             _slot.release()
 
     def _resident_bytes(self) -> int:
