@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from xgboost import XGBClassifier
 
 from precompute.evolution.champion import champion_of
-from precompute.evolution.models import Bank, train_full_width
+from precompute.evolution.models import Bank, train_booster, train_full_width
 from precompute.evolution.operators import Operators
 from precompute.evolution.quality_diversity import Search
 from precompute.evolution.source import Source
@@ -68,6 +68,8 @@ def _predictions(
 
     width = inputs.shape[1]
     yield "XGBoost", default_xgboost(np.ones(width, dtype=bool)) > 0.5
+    small = train_booster(stage.arena, inputs[train], labels[train])
+    yield "XGBoost, small", small.inplace_predict(inputs) > 0.5
     operators = Operators(plain, plain.clusters, width, np.random.default_rng(seed))
     subsets = [operators.first_genome()[-width:] for _ in range(RANDOM_FEATURE_MODELS)]
     yield "XGBoost ensemble", np.mean([default_xgboost(each) for each in subsets], axis=0) > 0.5

@@ -9,7 +9,7 @@ from srm_core.evaluation.intervals import trial_interval
 from srm_core.evaluation.metrics import ACCURACY
 from srm_core.evolution.history import History
 from srm_core.evolution.scoreboard import Scoreboard
-from srm_core.evolution.table_one import RIVAL, printed
+from srm_core.evolution.table_one import RIVALS, printed
 
 FIXED_WEIGHTS = {
     "uniform": "Uniform",
@@ -27,10 +27,10 @@ def table_one_sheet(scores: Scoreboard) -> Sheet:
             ours = scores.accuracy(method, split)
             reach = "" if split == "train" else f" ± {50 * (ours.high - ours.low):.2f}"
             row += [f"{100 * ours.estimate:.2f}{reach}", paper.get(method, {}).get(split, "")]
-        lead = "" if method == RIVAL else scores.lead(method, RIVAL, "test-ood").text(ACCURACY)
-        rows.append([*row, lead])
+        leads = {rival: scores.lead(method, rival, "test-ood").text(ACCURACY) for rival in RIVALS}
+        rows.append([*row, *("" if rival == method else leads[rival] for rival in RIVALS)])
     header = ["Method", "Train", "paper", "Test-ID", "paper", "Test-OOD", "paper"]
-    return Sheet([*header, f"Test-OOD minus {RIVAL}, points (95% interval)"], rows)
+    return Sheet([*header, *(f"Test-OOD minus {rival}" for rival in RIVALS)], rows)
 
 
 def table_two_sheet(scores: Scoreboard, gates: Sequence[str], chosen: str) -> Sheet:

@@ -8,7 +8,7 @@ from srm_core.charts.style import Figure, as_text, hover
 from srm_core.evolution.gates import GateResults, Loss
 
 GATE = "#8d6fd1"
-WEIGHT_COLOURS = ("#f4f1fa", "#d5c9f0", "#b09ae3", "#8d6fd1", "#6847b3")
+WEIGHT_COLOURS = ("#f4f1fa", "#d5c9f0", "#c3b1ec", "#ad94e4", "#9a7cdc")
 
 
 def weights_figure(results: GateResults, loss: Loss) -> Figure:

@@ -9,7 +9,9 @@ from srm_core.evaluation.metrics import ACCURACY
 from srm_core.evolution.alignment import Alignment
 from srm_core.evolution.gates import GateResults, Loss, name_of_loss
 from srm_core.evolution.history import History
+from srm_core.evolution.scoreboard import Scoreboard
 from srm_core.evolution.settings import PRESETS, STARTS, RunSettings
+from srm_core.evolution.table_one import RIVALS
 
 GAMED = 0.03  # fitness this far above held-out accuracy is beyond chance
 
@@ -67,6 +69,18 @@ def alignment_finding(alignment: Alignment, average: str) -> tuple[str, str]:
     return (
         f"Fitness tracks {alignment.split} accuracy best with the start “{STARTS[best]}”.",
         f"Median r² over the clusterers and k: {figures}.",
+    )
+
+
+def table_one_finding(scores: Scoreboard) -> tuple[str, str]:
+    others = [method for method in scores.methods if method not in RIVALS]
+    default, small = (
+        sum(scores.lead(each, rival, "test-ood").sign(ACCURACY) > 0 for each in others) or "none"
+        for rival in RIVALS
+    )
+    return (
+        f"On test-ood, {default} of {len(others)} methods beat a default XGBoost model,",
+        f"and {small} beat one small model of the size that evolution trains.",
     )
 
 

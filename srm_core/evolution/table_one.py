@@ -8,7 +8,8 @@ from srm_core.study import Part, Study
 from srm_core.study.parts import pack, reading_part, unpack
 
 PART = "table-1"
-RIVAL = "XGBoost"
+# The paper's baseline, and one model of the size that evolution trains, on all rows and features.
+RIVALS = ("XGBoost", "XGBoost, small")
 # Accuracies in percent from Merrill and Huang, Multi-Level Selection for OOD Ensembles.
 PAPER_FIGURES = Path(__file__).with_name("paper_figures.csv")
 

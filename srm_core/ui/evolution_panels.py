@@ -5,7 +5,6 @@ import streamlit as st
 from srm_core.charts import evolution_sheets as sheets
 from srm_core.charts.alignment import alignment_grid, scatter_figure
 from srm_core.charts.curves import term_figures
-from srm_core.evaluation.metrics import ACCURACY
 from srm_core.evolution import alignment, findings, table_one
 from srm_core.evolution.settings import AVERAGES
 from srm_core.ui import components, part_pages
@@ -119,22 +118,14 @@ def _terms(view: View, subject: Subject) -> None:
 
 def _table_one(view: View, subject: Subject) -> None:
     scores = part_pages.read_table_one(subject.study)
-    signs = [
-        scores.lead(method, table_one.RIVAL, "test-ood").sign(ACCURACY)
-        for method in scores.methods
-        if method != table_one.RIVAL
-    ]
-    paragraph(
-        f"{signs.count(-1)} are detectably worse, and {signs.count(0)} cannot be told from it.",
-        "finding",
-        f"On test-ood, {signs.count(1) or 'none'} of the other {len(signs)} methods beat one "
-        "default XGBoost model.",
-    )
+    finding, backing = findings.table_one_finding(scores)
+    paragraph(backing, "finding", finding)
     with st.container(key="wide-table"):
         components.table(sheets.table_one_sheet(scores), "Table 1")
     paragraph(
         f"Accuracy (%), the mean of {scores.seeds} seeds, with 95% intervals for chance in the "
-        "rows. The paper's figures are as printed: it has its own random split, and reports the "
+        "rows; differences are paired, in points. "
+        "The paper's figures are as printed: it has its own random split, and reports the "
         "best of a grid for EVE-OOD and WEE-OOD, where ours use the defaults. MoE is a sparse "
         "mixture of neural experts and EoA an ensemble of weight-averaged networks. The paper "
         "does not define EVO and CoEVO, so those rows are our reading: selection on accuracy plus "

@@ -16,17 +16,12 @@ from srm_core.ui.text import showing_errors
 from srm_core.ui.view import View
 
 PAGES = {
-    name: title
-    for name, title in {
-        "explore": "Explore",
-        "compare": "Compare",
-        "evolution": "Evolution",
-        "gates": "Gates",
-        "learn": "Learn",
-        "your_data": "Your data",
-    }.items()
-    if (Path(__file__).parents[2] / "pages" / f"{name}.py").exists()
-    or (Path(__file__).parents[2] / "srm_lab_app" / "pages" / f"{name}.py").exists()
+    "explore": "Explore",
+    "compare": "Compare",
+    "evolution": "Evolution",
+    "gates": "Gates",
+    "learn": "Learn",
+    "your_data": "Your data",
 }
 
 

@@ -41,7 +41,7 @@ class Choice:
 
 def controls(view: View, subject: Subject) -> Choice:
     ensembles = read_gates(subject.study)
-    first, *columns = st.columns([4, 3, 3, 3], gap="large")
+    first, *columns = st.columns([4, 3, 3, 3], gap="medium")
     name = view.pick(
         first.segmented_control,
         "experts",
@@ -81,6 +81,12 @@ def verdict(choice: Choice) -> None:
     rows.append((sheets.FIXED_WEIGHTS["srm"], scores.lead("srm", "uniform", split), style.SRM))
     figure = forest_figure(rows, ACCURACY, f"minus Uniform, on {split}")
     components.chart("gates-forest", figure, "Each gate's difference from uniform weights")
+    paragraph(
+        "The paper names its gates after their losses: vanilla is γ alone, oob is β alone, ib-oob "
+        "is α and β, and ib-oob-vanilla is all three. Lines are paired 95% intervals, and a dot "
+        "is filled where its line misses 0.",
+        "note",
+    )
 
 
 def table_two(subject: Subject, choice: Choice) -> None:
@@ -92,8 +98,8 @@ def table_two(subject: Subject, choice: Choice) -> None:
     lowest, highest = scores.seed_range(choice.name, split)
     paragraph(
         f"{choice.results.description} Accuracy (%), the mean of {scores.seeds} seeds, with paired "
-        f"95% intervals for chance in the rows. Over the seeds, this gate scores {lowest:.1%} to "
-        f"{highest:.1%} on {split}. Gates stop and SRM is fitted on val-id, which flatters both "
+        f"95% intervals for chance in the rows. Over the seeds, this gate scores {lowest:.2%} to "
+        f"{highest:.2%} on {split}. Gates stop and SRM is fitted on val-id, which flatters both "
         "there. The oracle picks a right expert for each row whenever there is one: it is a "
         "ceiling, not a method. Choosing a loss by its test score is peeking.",
         "note",
