@@ -8,14 +8,17 @@ import numpy as np
 
 from srm_core.arrays import Array, Matrix
 from srm_core.graph.gaussian import Moments, bures_matrix, w2_matrix
+from srm_core.graph.streaming import Summary, dealt_at_random
 from srm_core.graph.transport import diffusion_matrix, emd_matrix
+
+Rows = Array | Summary  # one environment's features, in full or summarised
 
 
 @dataclass(frozen=True)
 class Metric:
     title: str
     is_squared: bool
-    matrix: Callable[[Sequence[Array]], Matrix]
+    matrix: Callable[[Sequence[Rows]], Matrix]
 
     def lengths(self, distances: Matrix) -> Matrix:
         """Return D, whether the metric reports D or D²."""
@@ -24,15 +27,25 @@ class Metric:
 
 def _on_moments(
     closed_form: Callable[[Sequence[Moments]], Matrix],
-) -> Callable[[Sequence[Array]], Matrix]:
-    return lambda samples: closed_form([Moments.of(rows) for rows in samples])
+) -> Callable[[Sequence[Rows]], Matrix]:
+    return lambda samples: closed_form(
+        [rows.moments if isinstance(rows, Summary) else Moments.of(rows) for rows in samples]
+    )
+
+
+def _on_samples(
+    transport: Callable[[Sequence[Array]], Matrix],
+) -> Callable[[Sequence[Rows]], Matrix]:
+    return lambda samples: transport(
+        [rows.sample if isinstance(rows, Summary) else rows for rows in samples]
+    )
 
 
 METRICS = {
     "w2": Metric("Gaussian W2²", True, _on_moments(w2_matrix)),
     "bures": Metric("Full Bures W2²", True, _on_moments(bures_matrix)),
-    "emd": Metric("Exact EMD", False, emd_matrix),
-    "diffusion": Metric("Diffusion EMD", False, diffusion_matrix),
+    "emd": Metric("Exact EMD", False, _on_samples(emd_matrix)),
+    "diffusion": Metric("Diffusion EMD", False, _on_samples(diffusion_matrix)),
 }
 
 
@@ -50,12 +63,18 @@ def measure_distances(
     metric: str, samples: Sequence[Array], held_out: Sequence[Array] = ()
 ) -> Distances:
     """Measure distances from each environment's (rows, features) array."""
+    return measure_with_floor(metric, samples, dealt_at_random(samples), held_out)
+
+
+def measure_with_floor(
+    metric: str, samples: Sequence[Rows], dealt: Sequence[Rows], held_out: Sequence[Rows]
+) -> Distances:
+    """As `measure_distances`, given the same rows `dealt` out at random."""
     matrix = METRICS[metric].matrix
     count = len(samples)
 
     # The noise floor goes first, so that the timed call below pays for no import.
-    dealt = np.random.default_rng(0).permutation(np.concatenate(samples))
-    shuffled = matrix(np.split(dealt, np.cumsum([len(rows) for rows in samples])[:-1]))
+    shuffled = matrix(dealt)
 
     started = perf_counter()
     between = matrix(samples)

@@ -2,7 +2,7 @@
 
 import platform
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib import metadata
@@ -12,7 +12,11 @@ import numpy as np
 
 from srm_core.arrays import Array, Indices
 from srm_core.graph import METRICS, measure_distances
+from srm_core.graph.distances import measure_with_floor
+from srm_core.graph.streaming import Summary, dealt_at_random
 from srm_core.study.pieces import Grouping, Lazy, Split
+
+STREAMED_ROWS = 1024
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,38 @@ def make_grouping(
         held_out=tuple(held_out),
         distances=Lazy(
             {metric: partial(measure_distances, metric, samples, outside) for metric in METRICS}
+        ),
+    )
+
+
+def stream_grouping(
+    environments: Categories,
+    features_of: Callable[[Indices], Array],
+    fit_rows: Indices,
+    moment_rows: Indices,
+    held_out: Mapping[str, Indices],
+) -> Grouping:
+    """As `make_grouping`, for features that are read a batch at a time. `held_out` has rows."""
+    fitted, codes = environments.take(fit_rows), environments.codes[moment_rows]
+    members = [moment_rows[codes == environments.names.index(name)] for name in fitted.names]
+    inside, dealt, outside = (
+        [Summary(rows) for rows in each]
+        for each in (members, dealt_at_random(members), held_out.values())
+    )
+    everything = np.unique(np.concatenate([*members, *held_out.values()]))
+    for start in range(0, len(everything), STREAMED_ROWS):
+        features = features_of(rows := everything[start : start + STREAMED_ROWS])
+        for summary in (*inside, *dealt, *outside):
+            summary.add(rows, features)
+    return Grouping(
+        environments=fitted.names,
+        codes=fitted.codes,
+        sizes=np.array([len(each) for each in inside]),
+        means=np.array([each.moments.mean for each in inside]),
+        variances=np.array([np.diag(each.moments.covariance) for each in inside]),
+        held_out=tuple(held_out),
+        distances=Lazy(
+            {name: partial(measure_with_floor, name, inside, dealt, outside) for name in METRICS}
         ),
     )
 
