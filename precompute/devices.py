@@ -1,5 +1,7 @@
 """Choose where torch computes."""
 
+from collections.abc import Callable
+
 import torch
 
 from srm_core.errors import InputError, require_one_of
@@ -10,7 +12,7 @@ DEVICES = ("auto", "cpu", "cuda", "mps")
 def resolve_device(name: str) -> torch.device:
     """Return the named device. "auto" is CUDA if there is one, then Apple's MPS, then the CPU."""
     require_one_of(name, DEVICES, "device")
-    is_available = {
+    is_available: dict[str, Callable[[], bool]] = {
         "cuda": torch.cuda.is_available,
         "mps": torch.backends.mps.is_available,
         "cpu": lambda: True,

@@ -1,0 +1,100 @@
+"""Turn a pool's cached outputs into a study."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from precompute.vision import fmow
+from precompute.vision.cache import key_of
+from precompute.vision.corruptions import CORRUPTIONS
+from precompute.vision.groupings import make_groupings
+from precompute.vision.outputs import CachedOutput
+from precompute.vision.pools import describe
+from precompute.vision.run import Plan, PoolOutputs, Run
+from srm_core.arrays import Array, Indices
+from srm_core.study import Pool, Split, Study
+from srm_core.study.building import STREAMED_ROWS, make_provenance, make_split
+
+LIBRARIES = ("torch", "torchvision", "timm", "pillow")
+
+
+def fingerprint(run: Run, plan: Plan) -> str:
+    """Hash everything that a study is computed from."""
+    collection, design, rows = run.collection, plan.design, plan.design.rows
+    columns = (collection.labels, collection.environments, collection.groups)
+    return key_of(
+        [collection.name, run.digests[rows].tolist(), collection.row_ids[rows]],
+        [(each.names, each.codes[rows]) for each in columns],
+        [design.held_out, design.seed, design.train, design.fit, dict(design.evaluation)],
+        [(model.name, model.key) for model in plan.pool],
+        [list(plan.corrupted.items()), run.recipe.graph_width, run.workshop.device],
+    )
+
+
+def assemble(run: Run, plan: Plan, outputs: PoolOutputs, command: str) -> Study:
+    collection, design = run.collection, plan.design
+
+    def split_of(rows: Indices, cached: Sequence[CachedOutput], **tags: Any) -> Split:
+        logits = _gathered(cached, rows, run)
+        return replace(
+            make_split(logits, collection.labels.codes, collection.groups, rows),
+            row_ids=collection.row_ids[rows],
+            tags=tags,
+            unranked_groups=(fmow.OTHER,) if collection.is_fmow else (),
+        )
+
+    fit = split_of(design.fit, outputs.logits[None])
+    splits = {
+        name: split_of(rows, outputs.logits[None]) for name, rows in design.evaluation.items()
+    }
+    for (name, severity), rows in plan.corrupted.items():
+        splits[f"{name}-{severity}"] = split_of(
+            rows,
+            outputs.logits[name, severity],
+            corruption=CORRUPTIONS[name].title,
+            severity=severity,
+            family=CORRUPTIONS[name].family,
+        )
+    groupings, graph_note = make_groupings(
+        collection, design, outputs.features, run.recipe.graph_width
+    )
+    kind, recipe = describe(run.recipe)
+    tags = {"dataset": collection.name, "held_out": design.held_out, "trial": str(design.seed)}
+    if collection.is_fmow:
+        tags["score"] = "worst_group_accuracy"
+    return Study(
+        title="",
+        description=f"{len(collection.labels.names)} classes of images from {collection.name}, "
+        f"with {design.held_out} held out. {graph_note}",
+        pool=Pool(
+            models=tuple(model.name for model in plan.pool),
+            classes=collection.labels.names,
+            details=tuple(model.details for model in plan.pool),
+            kind=kind,
+            description=recipe,
+        ),
+        fit=fit,
+        true_class_probabilities=fit.true_class_probabilities().astype(np.float32),
+        splits=splits,
+        groupings=groupings,
+        graph_source="features",
+        provenance=make_provenance(command, design.seed, libraries=LIBRARIES)
+        | {"device": run.workshop.device, "inputs": fingerprint(run, plan)},
+        tags=tags,
+    )
+
+
+def _gathered(cached: Sequence[CachedOutput], rows: Indices, run: Run) -> Array:
+    """Collect (models, rows, classes) in a file: DomainNet's would take a gigabyte of memory."""
+    shape = len(cached), len(rows), len(run.collection.labels.names)
+    with tempfile.TemporaryFile(dir=run.workshop.cache) as file:
+        logits = np.memmap(file, np.float16, "w+", shape=shape)
+    for model, output in enumerate(cached):
+        for start in range(0, len(rows), STREAMED_ROWS):
+            logits[model, start : start + STREAMED_ROWS] = output[
+                rows[start : start + STREAMED_ROWS]
+            ]
+    return logits

@@ -1,0 +1,124 @@
+"""From a folder of images to saved studies."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from precompute.devices import resolve_device
+from precompute.executors import Executor
+from precompute.options import save_study
+from precompute.progress import console
+from precompute.vision.assembly import assemble, fingerprint
+from precompute.vision.collection import Collection
+from precompute.vision.designs import Design, plan_designs
+from precompute.vision.inventory import take_inventory
+from precompute.vision.layouts import read_collection
+from precompute.vision.recipe import Recipe
+from precompute.vision.run import Plan, Run
+from precompute.vision.runtime import usable_cores
+from precompute.vision.workshop import Workshop
+from srm_core.errors import InputError, listing
+from srm_core.study import Study
+from srm_core.study.writing import check_destination
+
+
+@dataclass(frozen=True)
+class Machines:
+    executor: Executor
+    cache: Path
+    device: str = "auto"
+    jobs: int = 1
+
+    def workshop(self) -> Workshop:
+        # Asked of a worker: a cluster's login node has no GPU.
+        (device,) = self.executor.map(_device_type, None, [self.device])
+        threads = max(1, usable_cores() // self.jobs) if self.jobs > 1 else None
+        return Workshop(self.cache.absolute(), device, threads)
+
+
+def _device_type(_: None, name: str) -> str:
+    return resolve_device(name).type
+
+
+def prepare(
+    source: Path,
+    holdout: Sequence[str],
+    seeds: Sequence[int],
+    recipe: Recipe,
+    machines: Machines,
+    skip_broken: bool = False,
+) -> tuple[Run, list[Design]]:
+    """Read the layout, split it and check every image that a split uses."""
+    collection = read_collection(source)
+    designs = plan_designs(collection, holdout, seeds)
+    workshop = machines.workshop()
+    used = np.unique(np.concatenate([design.rows for design in designs]))
+    digests = take_inventory(collection, used, workshop.cache, machines.executor, skip_broken)
+    designs = [design.keeping(digests != "") for design in designs]
+    _remark_on(collection, designs, recipe)
+    return Run(collection, digests, recipe.on(workshop.device), workshop), designs
+
+
+def _remark_on(collection: Collection, designs: Sequence[Design], recipe: Recipe) -> None:
+    console.print(
+        f"{collection.name} has {len(collection):,} images in the environments "
+        f"{listing(collection.environments.names)}."
+    )
+    if recipe.checkpoints:
+        fitting = (
+            "the 20% of each environment that DomainBed holds out when --trial_seed is this --seed"
+            if collection.roles is None
+            else "the images marked val"
+        )
+        console.print(
+            f"Weights are fitted on {fitting}. The scores are fair only if no checkpoint trained "
+            "on those images or on the held-out environment."
+        )
+        return
+    for held_out, design in {design.held_out: design for design in designs}.items():
+        seen = collection.labels.take(design.train).names
+        if unseen := [name for name in collection.labels.names if name not in seen]:
+            console.print(f"With {held_out} held out, no training image shows: {listing(unseen)}.")
+
+
+def folders_for(designs: Sequence[Design], out: Path) -> list[Path]:
+    """Several studies lie side by side, as OUT-art-0, because the app lists one level."""
+    if len(designs) == 1:
+        return [out]
+    slugs = {design.held_out: design.slug for design in designs}
+    if len(set(slugs.values())) < len(slugs):
+        slugs = {name: f"{slug}-{number}" for number, (name, slug) in enumerate(slugs.items(), 1)}
+    out = out.resolve() if out.name in ("", "..") else out
+    return [out.parent / f"{out.name}-{slugs[each.held_out]}-{each.seed}" for each in designs]
+
+
+def write_studies(
+    run: Run,
+    designs: Sequence[Design],
+    out: Path,
+    executor: Executor,
+    command: str,
+    overwrite: bool,
+) -> Iterator[str]:
+    """Write each study that is not there yet, and yield a sentence on each."""
+    waiting: dict[Path, Plan] = {}
+    for design, folder in zip(designs, folders_for(designs, out), strict=True):
+        plan = run.plan(design)
+        if not overwrite and _was_built_from(folder, fingerprint(run, plan)):
+            yield f"{folder} is up to date."
+        else:
+            check_destination(folder, overwrite)
+            waiting[folder] = plan
+    if waiting:
+        outputs = run.compute(list(waiting.values()), executor)
+        for (folder, plan), own in zip(waiting.items(), outputs, strict=True):
+            yield save_study(assemble(run, plan, own, command), folder, overwrite)
+
+
+def _was_built_from(folder: Path, inputs: str) -> bool:
+    with suppress(InputError):
+        return Study.open(folder).provenance.get("inputs") == inputs
+    return False

@@ -1,0 +1,85 @@
+"""Run torch well on each kind of device."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeVar
+
+import psutil
+import torch
+from torch import Tensor, nn
+
+from srm_core.errors import InputError
+
+Module = TypeVar("Module", bound=nn.Module)
+Result = TypeVar("Result")
+
+IMAGE_VALUES = 3 * 224 * 224
+MOST_LOADERS = 8
+
+
+def placed(module: Module, device: torch.device) -> Module:
+    if device.type == "cuda":
+        torch.backends.cudnn.benchmark = True
+    layout: Any = {"memory_format": _layout(device)}
+    return module.to(device, **layout)
+
+
+def sent(values: Tensor, device: torch.device) -> Tensor:
+    """Move inputs as they are stored, which is smaller than float32."""
+    if device.type == "cuda":
+        return values.pin_memory().to(device, non_blocking=True)
+    return values.to(device)
+
+
+def as_input(values: Tensor) -> Tensor:
+    layout = _layout(values.device) if values.ndim == 4 else torch.preserve_format
+    return values.to(torch.float32, memory_format=layout)
+
+
+def _layout(device: torch.device) -> torch.memory_format:
+    # Some backward passes on MPS fail in channels-last.
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
+
+
+def mixed_precision(device: torch.device) -> AbstractContextManager[Any]:
+    return torch.autocast("cuda", torch.float16) if device.type == "cuda" else nullcontext()
+
+
+def batch_rows(device: torch.device, values_per_row: int) -> int:
+    """A CPU is fastest when a batch's activations stay in its caches; a GPU wants big batches."""
+    images = {"cuda": 256, "mps": 64}.get(device.type, 2 * torch.get_num_threads())
+    return max(1, images * IMAGE_VALUES // values_per_row)
+
+
+def loader_count(device: torch.device) -> int:
+    """Return how many workers should decode images. On a CPU they would only compete."""
+    return 0 if device.type == "cpu" else min(MOST_LOADERS, usable_cores())
+
+
+def usable_cores() -> int:
+    process = psutil.Process()
+    cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count()
+    return cores or 1
+
+
+class ShrinkingBatch:
+    """A batch size that halves, and stays halved, whenever the device runs out of memory."""
+
+    def __init__(self, rows: int) -> None:
+        self.rows = rows
+
+    def run(self, attempt: Callable[[int], Result]) -> Result:
+        while True:
+            try:
+                return attempt(self.rows)
+            except RuntimeError as error:  # MPS has no exception class of its own for this
+                if "out of memory" not in str(error):
+                    raise
+                if self.rows == 1:
+                    raise InputError(
+                        "The GPU runs out of memory even on one image. Use a smaller --backbone "
+                        "or --size, fewer --jobs, or --device cpu."
+                    ) from error
+            # Out here, because the exception held on to the failed attempt's tensors.
+            self.rows //= 2
+            torch.cuda.empty_cache()
