@@ -13,7 +13,6 @@ from precompute.options import Overwrite, save_study
 from precompute.tables import commands as tables
 from precompute.vision import commands as vision
 from srm_core import command_line
-from srm_core.errors import require_one_of
 from srm_core.study import BUNDLED
 from srm_core.study.writing import check_destination
 
@@ -25,22 +24,26 @@ for family in (tables, vision, evolution, gates):
 
 @app.command()
 def bundled(
-    family: Annotated[str, Argument(help="adult, or wages (needs the wages extra).")] = "adult",
+    family: Annotated[str, Argument(help="adult, wages or pacs.")] = "adult",
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write them here, not over the app's own.")
     ] = None,
+    images: Annotated[
+        Path | None, Option(metavar="DIR", help="For pacs: the folder of its four domains.")
+    ] = None,
+    cache: vision.Cache = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Rebuild the studies that ship with the app."""
-    from precompute.bundled import FAMILIES
+    from precompute.bundled import open_family
 
-    require_one_of(family, FAMILIES, "family of bundled studies called")
+    names, studies = open_family(family, images, cache)
     parent, overwrite = (BUNDLED, True) if out is None else (out, overwrite)
-    for name in FAMILIES[family]:
+    for name in names:
         check_destination(parent / name, overwrite)
-    for name, recipe in FAMILIES[family].items():
+    for name, study in studies:
         # The trees would take more room than everything else in the study.
-        print(save_study(replace(recipe(), parts={}), parent / name, overwrite))
+        print(save_study(replace(study, parts={}), parent / name, overwrite))
 
 
 def spread_holdout(arguments: list[str]) -> list[str]:

@@ -1,9 +1,14 @@
 """Recipes for the studies that ship with the app."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 from precompute.bundled import adult, wages
+from precompute.executors import InProcess
+from precompute.vision.cache import default_cache
+from precompute.vision.commands import require_torch
+from srm_core.errors import InputError, require_one_of
 from srm_core.study import Study
 
 Recipes = dict[str, Callable[[], Study]]
@@ -19,3 +24,22 @@ FAMILIES: dict[str, Recipes] = {
         for trial in wages.TRIALS
     },
 }
+
+
+def open_family(
+    family: str, images: Path | None, cache: Path | None
+) -> tuple[list[str], Iterator[tuple[str, Study]]]:
+    """Return a family's names, and an iterator that builds its studies."""
+    require_one_of(family, [*FAMILIES, "pacs"], "family of bundled studies called")
+    if family in FAMILIES:
+        if images or cache:
+            raise InputError(f"--images and --cache are for pacs. Drop them to rebuild {family}.")
+        recipes = FAMILIES[family]
+        return list(recipes), ((name, recipe()) for name, recipe in recipes.items())
+    if images is None:
+        raise InputError("PACS is not included. Download it, and give its folder with --images.")
+    require_torch()
+    from precompute.bundled import pacs
+    from precompute.vision.build import Machines
+
+    return pacs.NAMES, pacs.studies(images, Machines(InProcess(), cache or default_cache(), "cpu"))

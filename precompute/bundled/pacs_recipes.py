@@ -1,0 +1,46 @@
+"""`python -m precompute.bundled.pacs_recipes FOLDER [CACHE]`: how the PACS recipe was chosen.
+
+Each column scores two models of the first trial on the fitting rows of the three training
+domains. The held-out domain is never scored, so a choice within a column does not peek.
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from precompute.bundled.pacs import RECIPE, TRIALS
+from precompute.executors import InProcess
+from precompute.vision.build import Machines, prepare
+from precompute.vision.cache import default_cache
+from precompute.vision.recipe import Layers
+
+CANDIDATES = ((Layers.HEAD, 1e-3), (Layers.BLOCK, 1e-4), (Layers.BLOCK, 3e-4))
+
+
+def validation_accuracies(
+    folder: Path, machines: Machines, layers: Layers, rate: float
+) -> dict[str, float]:
+    recipe = replace(RECIPE, layers=layers, rate=rate, models=2, corruptions=())
+    run, designs = prepare(folder, ["all"], TRIALS[:1], recipe, machines)
+    plans = [run.plan(design) for design in designs]
+    accuracies = {}
+    for design, outputs in zip(designs, run.compute(plans, machines.executor), strict=True):
+        predicted = np.array([each[design.fit].argmax(axis=1) for each in outputs.logits[None]])
+        accuracies[design.held_out] = np.mean(predicted == run.collection.labels.codes[design.fit])
+    return accuracies
+
+
+def main(folder: Path, cache: Path | None = None) -> None:
+    machines = Machines(InProcess(), cache or default_cache(), "cpu")
+    for layers, rate in CANDIDATES:
+        scores = validation_accuracies(folder, machines, layers, rate)
+        cells = (f"without {name} {score:.1%}" for name, score in scores.items())
+        print(f"--train {layers} --rate {rate:g}: {', '.join(cells)}", flush=True)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) not in (2, 3):
+        sys.exit(__doc__)
+    main(*map(Path, sys.argv[1:]))
