@@ -93,13 +93,18 @@ def _edges(study: Study, settings: Settings, split: str) -> list[Variant]:
 
 def _corruptions(study: Study, settings: Settings, split: str) -> list[Variant]:
     corrupted = sorted(
-        (str(each.tags["corruption"]), each.tags["severity"], name)
+        (
+            str(each.tags.get("family", "")),
+            str(each.tags["corruption"]),
+            each.tags["severity"],
+            name,
+        )
         for name, each in study.splits.items()
         if {"corruption", "severity"} <= each.tags.keys()
     )
     return [
         Variant(f"{kind}, severity {severity}", settings, name)
-        for kind, severity, name in corrupted
+        for _, kind, severity, name in corrupted
     ]
 
 
@@ -113,7 +118,11 @@ ABLATIONS = {
         "Centrality", "How the graph becomes a prior (Figure 5).", _centralities
     ),
     "edges": Ablation("Edges kept", "How much of the graph is pruned (Figure 6).", _edges),
-    "corruption": Ablation("Corruption", "Ever worse test inputs (Figure 2).", _corruptions),
+    "corruption": Ablation(
+        "Corruption",
+        "Ever worse test inputs, with the weights left as they are (Figure 2).",
+        _corruptions,
+    ),
 }
 
 

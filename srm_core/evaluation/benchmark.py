@@ -18,6 +18,10 @@ from srm_core.study import Scores, Study
 
 # Accuracies in percent from Qiao, Chen and Peng (ICML 2025); `source` names their table.
 PAPER_FIGURES = Path(__file__).with_name("paper_figures.csv")
+PAPER_RECIPE = (
+    "10 ResNet-50s with every layer fine-tuned by DiWA's recipe. Its weights come from at most 100 "
+    "gradient steps, with λ chosen per data set from 0 to 2."
+)
 AVERAGE = "Average"
 
 Trials = dict[str, dict[str, dict[str, Scores]]]  # by held-out part, then trial, then method
@@ -104,3 +108,16 @@ def paper_rows(dataset: str) -> list[dict[str, str]]:
 
     with PAPER_FIGURES.open(encoding="utf-8", newline="") as file:
         return [row for row in csv.DictReader(file) if plain(row["dataset"]) == plain(dataset)]
+
+
+def beside_paper(
+    rows: Sequence[BenchmarkRow], printed: Sequence[dict[str, str]]
+) -> list[tuple[BenchmarkRow, dict[str, str]]]:
+    """Pair our rows with the paper's. Averages pair only when they cover the same parts."""
+    theirs = {each["held_out"]: each for each in printed}
+    is_complete = {row.held_out for row in rows} == set(theirs)
+    return [
+        (row, theirs[row.held_out])
+        for row in rows
+        if row.held_out in theirs and (is_complete or row.held_out != AVERAGE)
+    ]

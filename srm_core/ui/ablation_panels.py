@@ -1,15 +1,27 @@
 """The panels of the Compare page that are computed when opened."""
 
+from collections.abc import Sequence
+
 import streamlit as st
 
 from srm_core.charts import sheets
 from srm_core.charts.differences import forest_figure
+from srm_core.charts.sheet import Sheet
 from srm_core.charts.style import SRM
 from srm_core.evaluation.ablations import ABLATIONS, available_ablations
 from srm_core.evaluation.baselines import METHODS
-from srm_core.evaluation.benchmark import are_comparable, benchmark_rows, paper_rows, portable
+from srm_core.evaluation.benchmark import (
+    PAPER_RECIPE,
+    BenchmarkRow,
+    Trials,
+    are_comparable,
+    benchmark_rows,
+    beside_paper,
+    paper_rows,
+    portable,
+)
 from srm_core.evaluation.held_out import split_names
-from srm_core.evaluation.metrics import METRICS
+from srm_core.evaluation.metrics import METRICS, Metric
 from srm_core.study import available_studies
 from srm_core.ui import caches, components
 from srm_core.ui.compare_panels import Question
@@ -28,7 +40,13 @@ def ablations(view: View, question: Question) -> None:
                 continue
             with st.spinner("Solving…"):
                 results = caches.ablate(*subject, key, metric, rival)
-            paragraph(f"{ablation.explanation} Choosing a setting from this is peeking.", "note")
+            caveat = "Choosing a setting from this is peeking."
+            if key == "corruption":
+                sizes = sorted(
+                    {len(selection.study.splits[each.variant.split]) for each in results}
+                )
+                caveat = f"Each is scored on {' or '.join(f'{size:,}' for size in sizes)} rows."
+            paragraph(f"{ablation.explanation} {caveat}", "note")
             rows = [(each.variant.label, each.difference, SRM) for each in results]
             figure = forest_figure(rows, metric, f"SRM minus {METHODS[rival].title}")
             components.chart(f"ablation-{key}", figure, f"Ablation: {ablation.title}")
@@ -96,20 +114,57 @@ def benchmark(view: View, question: Question) -> None:
                 on_click="ignore",
                 help="This table, for the booktabs package.",
             )
-        _paper_figures(dataset)
+        _paper_figures(question, trials)
 
 
-def _paper_figures(dataset: str) -> None:
-    if rows := paper_rows(dataset):
-        paragraph(
-            f"{METRICS[rows[0]['metric']].title} (%) as printed by Qiao, Chen and Peng (2025), "
-            "with their own pool of ResNet-50s. These were not computed here.",
-            "fact",
-            "The paper's figures.",
-        )
-        components.table(sheets.paper_sheet(rows), "The paper's figures")
-    else:
+def _paper_figures(question: Question, trials: Trials) -> None:
+    study = question.selection.study
+    if not (printed := paper_rows(str(study.tags["dataset"]))):
         paragraph(
             "The SRM paper did not use this data set, so it has no figures to set beside these.",
             "note",
         )
+        return
+    metric = METRICS[printed[0]["metric"]]
+    pairs = beside_paper(benchmark_rows(trials, metric), printed)
+    if pairs and question.selection.split == "test-ood":
+        rival = question.comparison.rival if question.comparison.rival in printed[0] else "uniform"
+        paragraph(
+            f"{metric.title} (%). The pools differ, so compare the gaps between methods, not the "
+            "levels. The paper's gaps come from its rounded figures.",
+            "fact",
+            "Beside the paper.",
+        )
+        components.table(_beside_paper_sheet(pairs, metric, rival), "Beside the paper")
+    pool = study.pool.description or "models."
+    paragraph(f"{len(study.models)} {pool}", "fact", "The pool here.")
+    paragraph(PAPER_RECIPE, "fact", "The paper's pool.")
+    paragraph(
+        f"{metric.title} (%) as printed by Qiao, Chen and Peng (2025). "
+        "These were not computed here.",
+        "fact",
+        "The paper's figures.",
+    )
+    components.table(sheets.paper_sheet(printed), "The paper's figures")
+
+
+def _beside_paper_sheet(
+    pairs: Sequence[tuple[BenchmarkRow, dict[str, str]]], metric: Metric, rival: str
+) -> Sheet:
+    keys, title = (rival, "srm"), METHODS[rival].title
+    body = []
+    for row, printed in pairs:
+        means = dict(zip(METHODS, metric.scale * row.means, strict=True))
+        lead = row.srm_minus(rival)
+        gap = float(printed["srm"]) - float(printed[rival])
+        body.append(
+            [
+                row.held_out,
+                *(f"{means[key]:.1f}" for key in keys),
+                lead.text(metric) if lead else "needs 2 trials",
+                *(printed[key] for key in keys),
+                f"{gap:+.1f}".replace("-", "−"),
+            ]
+        )
+    here = [f"{title}, here", "SRM, here", "Gap, here (95% interval)"]
+    return Sheet(["Held out", *here, f"{title}, paper", "SRM, paper", "Gap, paper"], body)
