@@ -121,11 +121,16 @@ def test_without_an_environment_the_rows_are_clustered(table, precompute, tmp_pa
 
 def test_identifiers_and_telltales_are_pointed_out(table, precompute, tmp_path):
     refund = np.where(table["churn"] == "yes", table["age<30"].abs(), np.nan)
-    table.assign(refund=refund, customer=range(500)).to_csv(tmp_path / "sales.csv")
-    notes = [line for line in precompute(TABLE)[1].err.splitlines() if "--ignore" in line]
+    table = table.assign(
+        refund=refund, customer=range(500), day=table["year"].map("{}-01-31".format)
+    )
+    table.to_csv(tmp_path / "sales.csv")
+    printed = precompute(f"{TABLE} --holdout 2019")[1].err
+    notes = [line for line in printed.splitlines() if "--ignore" in line]
     assert [note.split()[1:4] for note in notes] == [
         ["'refund'", "alone", "gives"],
         ["'customer'", "looks", "like"],
+        ["'day'", "has", "a"],
     ]
     assert Study.open(tmp_path / "out").provenance["notes"] == notes
     assert "--ignore" not in precompute(f"{TABLE} --overwrite --ignore refund customer")[1].err

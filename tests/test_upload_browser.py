@@ -28,6 +28,7 @@ def test_an_upload_becomes_a_verdict_and_weights(page, browser, tmp_path, monkey
         expect(roles).to_have_text(["target", "environment", "model", "model", "model"])
         page.get_by_role("button", name="Find the weights").click()
         expect(page.locator(".srm-finding")).to_contain_text("40 held-out rows", timeout=JOB_MS)
+        expect(page.get_by_text("Change the columns and build again")).to_be_visible()
 
         page.get_by_role("button", name="Explore").click()
         wait_until_drawn(page)

@@ -29,7 +29,11 @@ def test_a_zip_is_listed_for_its_visitor_alone_until_it_is_removed():
     assert "uniform" in text_of(app).casefold()
     stranger = open_app(study="adult-2")
     assert "no study" in stranger.warning[0].value
-    assert app.switch_page("pages/compare.py").run().selectbox("control-study").value == "adult-2"
+    for page in ("explore", "compare", "evolution", "gates"):
+        assert (
+            app.switch_page(f"pages/{page}.py").run().selectbox("control-study").value == "adult-2"
+        )
+        assert not app.exception
     app.switch_page("pages/your_data.py").run().button("remove-adult-2").click().run()
     assert not app.exception
     assert not folder.exists()

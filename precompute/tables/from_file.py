@@ -51,7 +51,8 @@ def design_from_file(
         )
     described = [name for name, column in inputs.items() if not is_identifier(column)]
     groupings |= data.clusters(inputs[described or list(inputs)], train, seed)
-    doubts = [*suspect_columns(inputs, labels.codes, train), *thin_environments(groupings, fit)]
+    doubts = suspect_columns(inputs, labels.codes, train, data.usable[is_held_out])
+    doubts += thin_environments(groupings, fit)
     for note in doubts:
         console.print(note)
     return Design(

@@ -6,20 +6,23 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
-from precompute.tables.encoding import Encoding
+from precompute.tables.encoding import Encoding, is_numeric
 from srm_core.arrays import Indices
 from srm_core.errors import listing
 from srm_core.study.building import Categories
 from srm_core.tables.guessing import is_identifier
 
 LEAST_FITTING_ROWS = 20
+MOSTLY_UNSEEN = 0.9
 SAMPLE_ROWS = 6000
 LEAST_ERRORS = 10  # that guessing the commonest class must make, for the test to mean anything
 SHARE_OF_ERRORS = 0.05  # what a telltale column leaves of them
 
 
-def suspect_columns(inputs: pd.DataFrame, labels: Indices, train: Indices) -> list[str]:
-    """Return a sentence for each identifier, and each column that gives the target away."""
+def suspect_columns(
+    inputs: pd.DataFrame, labels: Indices, train: Indices, held_out: Indices
+) -> list[str]:
+    """Return a sentence for each column that gives the target away, or can only be memorised."""
     rows = np.random.default_rng(0).permutation(train)[:SAMPLE_ROWS]
     sample = inputs.iloc[rows]
     codes = Encoding.fit(sample).codes(sample)
@@ -35,6 +38,13 @@ def suspect_columns(inputs: pd.DataFrame, labels: Indices, train: Indices) -> li
                 f"Column {name!r} looks like an identifier, which models can only memorise. "
                 "If it is one, leave it out with --ignore."
             )
+        elif not is_numeric(column) and len(held_out):
+            unseen = 1 - column.iloc[held_out].isin(column.iloc[train]).mean()
+            if unseen > MOSTLY_UNSEEN:
+                notes.append(
+                    f"Column {name!r} has a value that no model saw in {unseen:.0%} of the "
+                    "held-out rows. If it is a date or a code, leave it out with --ignore."
+                )
     return notes
 
 
@@ -46,9 +56,9 @@ def thin_environments(groupings: Mapping[str, Categories], fit: Indices) -> list
         sizes = zip(fitted.names, np.bincount(fitted.codes), strict=True)
         if thin := [each for each, size in sizes if size < LEAST_FITTING_ROWS]:
             notes.append(
-                f"{len(thin)} of the {len(fitted.names)} environments by {name} have under "
-                f"{LEAST_FITTING_ROWS} fitting rows ({listing(thin, 3)}). Their risks are mostly "
-                "chance, which the adversary will chase. Merge them if you can."
+                f"There are under {LEAST_FITTING_ROWS} fitting rows in {len(thin)} of the "
+                f"{len(fitted.names)} environments by {name}: {listing(thin, 3)}. Such a risk is "
+                "mostly chance, which the adversary will chase. Merge small ones if you can."
             )
     return notes
 

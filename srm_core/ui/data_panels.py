@@ -17,7 +17,7 @@ from srm_core.tables.preview import Preview, preview_of
 from srm_core.ui import caches, export_panels, upload_form, uploads
 from srm_core.ui.selection import Selection
 from srm_core.ui.studies import switch_study
-from srm_core.ui.text import code, paragraph, plain, showing_errors
+from srm_core.ui.text import paragraph, plain, showing_errors
 from srm_core.ui.view import View
 
 SUFFIXES = ["csv", "tsv", "txt", "parquet", "xlsx", "npz", "zip"]
@@ -50,7 +50,7 @@ def heading() -> None:
         "An upload is visible to you alone, and lasts until you close or reload this tab.",
         "note",
     )
-    for column, (lead, text) in zip(st.columns(3, gap="medium"), LAYOUTS.items(), strict=True):
+    for column, (lead, text) in zip(st.columns(3), LAYOUTS.items(), strict=True):
         with column:
             paragraph(text, "fact", lead)
 
@@ -103,7 +103,7 @@ def _sample_buttons(can_try: bool) -> None:
 
 def _put_file_away() -> None:
     st.session_state["files_done"] = st.session_state.get("files_done", 0) + 1
-    for key in ("sample", "preview"):
+    for key in ("sample", "preview", "built"):
         st.session_state.pop(key, None)
 
 
@@ -115,7 +115,16 @@ def take_file(view: View, file: File) -> None:
         _put_file_away()
         st.rerun()
     preview = _preview(file)
-    st.subheader("Check the columns", anchor=False)
+    # The file stays, because a note on the result may call for another try.
+    if st.session_state.get("built") == file.key:
+        with st.expander("Change the columns and build again"):
+            _form(file, preview)
+    else:
+        st.subheader("Check the columns", anchor=False)
+        _form(file, preview)
+
+
+def _form(file: File, preview: Preview) -> None:
     request = upload_form.role_controls(preview, file.key)
     upload_form.preview_table(preview, request)
     with st.expander("The same as a command"):
@@ -128,7 +137,7 @@ def take_file(view: View, file: File) -> None:
         help="Builds a study that every page can show.",
     ):
         started = uploads.add_job(file.content, file.name, request.command, request.options)
-        st.session_state["building"] = started
+        st.session_state["building"] = started, file.key
         st.rerun()
 
 
@@ -148,14 +157,14 @@ def _preview(file: File) -> Preview:
 
 def build_status(view: View) -> None:
     """Follow the running job, or say why the last one failed."""
-    if upload := st.session_state.get("building"):
-        _progress(view, upload)
+    if building := st.session_state.get("building"):
+        _progress(view, *building)
     elif failure := st.session_state.pop("failure", None):
         st.error(plain(upload_form.in_page_words(failure)))
 
 
 @st.fragment(run_every=0.5)
-def _progress(view: View, upload: uploads.Upload) -> None:
+def _progress(view: View, upload: uploads.Upload, file_key: str) -> None:
     job = upload.job
     assert job is not None
     if job.is_running:
@@ -167,7 +176,7 @@ def _progress(view: View, upload: uploads.Upload) -> None:
     st.session_state.pop("building", None)
     if upload.is_ready:
         switch_study(view, upload.name)
-        _put_file_away()
+        st.session_state["built"] = file_key
     else:
         st.session_state["failure"] = job.failure
         upload.discard()
@@ -188,8 +197,7 @@ def _study_card(view: View, upload: uploads.Upload) -> None:
     selection = Selection(name, study, split_names(study)[0], Settings(lam=1.0))
     sizes = f"{len(study.models)} models ({listing(study.models, 3)}), "
     sizes += f"{len(study.environments)} environments, λ = 1."
-    st.markdown(f"**{code(name)}**")
-    paragraph(f"{study.description} {sizes}", "note")
+    paragraph(f"{study.description} {sizes}", "fact", f"{name}.")
     st.html(verdict_html(study, selection.snapshot, selection.split, "finding"))
     for note in reading_notes(study):
         paragraph(upload_form.in_page_words(note), "remark")

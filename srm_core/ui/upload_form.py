@@ -22,6 +22,7 @@ CONTROLS = {
     "Ask for fewer --clusters, or name an --environment": "Choose a column in “Environments”",
     "add --logits": "tick “These are logits”",
     "Leave out --logits": "Untick “These are logits”",
+    "leave it out with --ignore": "add it to “Leave out” and build again",
     "--pool even": "“Generalists”",
     "--target": "“Target”",
     "--environment": "“Environments”",
@@ -72,6 +73,7 @@ def role_controls(preview: Preview, key: str) -> Request:
         free,
         [column for column in preview.identifiers if column in free],
         placeholder="Nothing",
+        wrap=True,
         key=f"ignore-{key}",
         help="Identifiers, and anything that is not known yet when a prediction is made.",
     )
@@ -106,6 +108,7 @@ def _shared_controls(request: Request, preview: Preview, key: str) -> str:
         coarse,
         [preview.environment] if preview.environment in coarse else [],
         placeholder="None: cluster the rows",
+        wrap=True,
         key=f"environments-{key}",
         help="The column of years, regions or sites. Each further one is another grouping.",
     )
@@ -118,6 +121,7 @@ def _shared_controls(request: Request, preview: Preview, key: str) -> str:
         format_func=lambda value: f"{value} ({values[value]:,})",
         placeholder="Nothing" if values else "Needs an environment",
         disabled=not values,
+        wrap=True,
         key=f"holdout-{key}-{environments[:1]}",
         help="Environments that stand in for the unseen place, with their numbers of rows. They "
         "are used only for the scores.",
@@ -159,6 +163,7 @@ def _features_control(request: Request, preview: Preview, free: list[str], key: 
         free,
         [column for column in free if preview.outputs and column not in preview.outputs],
         placeholder="None: use the predictions",
+        wrap=True,
         key=f"features-{key}",
         help="Columns that describe the rows. Every other column of numbers is taken as a model.",
     )

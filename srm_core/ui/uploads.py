@@ -81,7 +81,7 @@ def add_zip(content: bytes, file_name: str) -> Upload:
 def add_job(content: bytes, file_name: str, command: str, options: Sequence[str]) -> Upload:
     """Start `python -m precompute COMMAND` on a file."""
     with _new_upload(file_name, len(content)) as upload:
-        source = f"{upload.name}{Path(_safe(file_name)).suffix}"
+        source = _safe(file_name)
         (upload.root / source).write_bytes(content)
         upload.job = Job([command, source, *options, f"--out=studies/{upload.name}"], upload.root)
     return upload
