@@ -114,8 +114,9 @@ class Labelled:
         count = self.roles.clusters
         if count is None and self.roles.environments:
             return {}
-        count = count or int(np.clip(len(rows) // ROWS_PER_CLUSTER, 2, USUAL_CLUSTERS))
-        if (distinct := len(frame.iloc[rows].drop_duplicates())) < count:
+        distinct = len(frame.iloc[rows].drop_duplicates())
+        count = count or max(2, min(len(rows) // ROWS_PER_CLUSTER, USUAL_CLUSTERS, distinct))
+        if distinct < count:
             raise InputError(
                 f"{self.table.name} has {distinct} distinct rows to cluster, too few for {count} "
                 "clusters. Ask for fewer --clusters, or name an --environment."
