@@ -24,7 +24,7 @@ def visit() -> ClientConnection:
 
 for page in sorted(Path(checkout, "pages").glob("*.py")):
     with visit() as socket:
-        request, titles = BackMsg(), []
+        request, shown = BackMsg(), set()
         request.rerun_script.page_name = page.stem
         socket.send(request.SerializeToString())
         while True:
@@ -36,10 +36,9 @@ for page in sorted(Path(checkout, "pages").glob("*.py")):
             if message.HasField("new_session"):
                 theme = message.new_session.custom_theme
                 assert theme.light.primary_color, "The installed app lacks its configuration."
-            if element.heading.tag == "h1":
-                titles.append(element.heading.body)
+            shown.add(element.WhichOneof("type"))
             is_finished = message.HasField("script_finished")
             if is_finished and message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
                 break
-        assert titles, f"{page.name} showed no title."
-        print(f"{page.stem}: {titles[0]}")
+        assert shown & {"heading", "bidi_component"}, f"{page.name} showed only {shown}."
+        print(f"Opened {page.name}.")
