@@ -10,7 +10,7 @@ from srm_core.charts.style import Figure
 from srm_core.evolution import alignment, gates, history, table_one
 from srm_core.study import Study
 from srm_core.ui import caches, components
-from srm_core.ui.studies import STUDY_FIELDS, pick_study, visible_studies
+from srm_core.ui.studies import pick_study, switch_study, visible_studies
 from srm_core.ui.text import paragraph
 from srm_core.ui.view import View
 
@@ -64,17 +64,12 @@ def has_part(view: View, subject: Subject, part: str) -> bool:
     paragraph(how, "finding", f"This study has {lack}.")
     st.code("\n".join(commands), "sh", wrap_lines=True)
 
-    def switch(name: str) -> None:
-        for field in STUDY_FIELDS:
-            view.set(field)
-        view.set("study", name)
-
     others = caches.readable_studies(visible_studies())
     if part in others.get(HOME, subject.study).parts:
         st.button(
             f"Open “{others[HOME].title}”",
-            on_click=switch,
-            args=(HOME,),
+            on_click=switch_study,
+            args=(view, HOME),
             type="primary",
             help="A bundled study that has this part.",
         )
