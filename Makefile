@@ -8,7 +8,7 @@ run: $(VENV)/.app
 	$(BIN)/srm-lab app $(ARGS)
 
 test: $(VENV)/.dev $(VENV)/.browser
-	$(BIN)/python -m pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

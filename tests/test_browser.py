@@ -3,11 +3,13 @@
 import re
 from urllib.parse import urlsplit
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
 from srm_core import solve
 from srm_core.charts.style import number
+from srm_core.ui.frame import PAGES
 from tests.browsing import chromium, hold_thumb, server, wait_until_drawn
 from tests.synthetic import AWKWARD_NAMES, awkward_study
 
@@ -112,16 +114,37 @@ def test_settings_follow_to_the_next_page_and_back(page, address):
     expect(page).to_have_url(re.compile(r"\?study=adult-even&lam=0$"))
 
 
-@pytest.mark.parametrize(
-    ("path", "heading"), [("compare", "Is SRM better"), ("explore", "How should")]
-)
-def test_a_direct_link_works_on_a_fresh_server(page, path, heading):
-    with server() as (url, _):
-        visit(page, f"{url}/{path}?lam=0.25")
-        expect(page.get_by_role("heading", name=heading)).to_be_visible()
-        expect(page.locator("#srm-lam-value")).to_have_text("0.25")
+# A link to each page, something that only that link's view shows, and the page's last drawing.
+LINKS = {
+    "Explore": ("explore?lam=0.25", "#srm-lam-value:text-is('0.25')", ".srm-chart .main-svg"),
+    "Compare": ("compare?lam=0.25", "#srm-lam-value:text-is('0.25')", ".srm-graph canvas"),
+    "Evolution": ("evolution?generation=7", ".readout:has-text('Generation 7')", ".srm-cells"),
+    "Gates": ("gates?beta=1&gamma=0", ".srm-finding:has-text('the oob gate')", ".main-svg"),
+    "Learn": ("learn?lesson=3", "h1:has-text('budget')", "input[type=range]"),
+    "Your data": ("your_data", "h1", "[data-testid=stFileUploader]"),
+}
+
+
+def test_every_page_has_a_link_here():
+    assert list(LINKS) == list(PAGES.values())
+
+
+@pytest.mark.parametrize("title", LINKS)
+def test_a_direct_link_restores_its_view_on_a_fresh_server_and_a_phone(page, title):
+    path, *marks = LINKS[title]
+    page.set_viewport_size({"width": 390, "height": 844})
+    with server() as (url, process):
+        page.goto(f"{url}/{path}")
+        for mark in (*marks, '[data-test-script-state="notRunning"]'):
+            page.wait_for_selector(mark, timeout=60_000)
+        expect(page).to_have_title(f"{title} · SRM Lab")
         expect(page.get_by_role("dialog")).to_have_count(0)
-        expect(page.get_by_role("link", name="Compare")).to_have_count(1)
+        expect(page.get_by_test_id("stException")).to_have_count(0)
+        expect(page.get_by_role("link", name="Compare", exact=True)).to_have_count(1)
+        assert page.get_by_test_id("stMain").evaluate("e => e.scrollWidth <= e.clientWidth")
+        if psutil.LINUX:
+            loaded = " ".join(each.path for each in psutil.Process(process.pid).memory_maps())
+            assert "numpy" in loaded and "libtorch" not in loaded and "libxgboost" not in loaded
 
 
 def test_names_are_shown_as_typed(page, address):
@@ -147,10 +170,3 @@ def test_the_benchmark_table_downloads(page, address):
     lines = download.value.path().read_text(encoding="utf-8-sig").splitlines()
     assert lines[1].startswith("'=1+1,Uniform,accuracy,1,")
     expect(page).to_have_url(re.compile("benchmark=open"))
-
-
-@pytest.mark.parametrize("path", ["", "compare"])
-def test_a_phone_needs_no_sideways_scrolling(page, address, path):
-    page.set_viewport_size({"width": 390, "height": 844})
-    visit(page, f"{address}/{path}")
-    assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")

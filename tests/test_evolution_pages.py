@@ -145,16 +145,26 @@ def test_the_player_draws_the_recorded_genomes_and_its_link_restores_them(page_a
     page.close()
 
 
-def test_your_own_run_streams_in_and_can_be_cancelled(page_at):
-    page = page_at("/evolution?study=small&own=open&own-generations=50&own-models=25")
+def test_your_own_run_on_your_own_table_ends_beside_the_first(page_at):
+    page = page_at("/evolution?study=small&own=open&own-generations=2")
     names = page.locator(".srm-player .name")
     expect(names.last).to_have_text("shade", timeout=PATIENCE)
     assert {"age<30", "*size*", "=noise"} <= set(names.all_inner_texts())
-    page.get_by_role("button", name="Start").click()
-    expect(page.locator(".srm-player section")).to_have_count(2, timeout=PATIENCE)
+    page.get_by_role("button", name="Start the run").click()
+    expect(page.locator(".srm-key span")).to_have_count(2, timeout=PATIENCE)
+    expect(page.locator(".srm-player h4").last).to_have_text("Guarded EVE-OOD, generations 2")
+    expect(page.get_by_role("progressbar")).to_have_count(0, timeout=PATIENCE)
+    assert "stopped" not in page.inner_text("body")
+    page.close()
+
+
+def test_your_own_run_streams_in_and_can_be_cancelled(page_at):
+    page = page_at("/evolution?own=open&own-generations=50")
+    page.get_by_role("button", name="Start the run").click()
+    early = re.compile(r"Generation [1-9] of 50")
+    expect(page.locator(".srm-player .readout")).to_have_text(early, timeout=PATIENCE)
     page.get_by_role("button", name="Cancel").click()
-    expect(page.get_by_text(re.compile("cancelled. Generations 0 to"))).to_be_visible(
-        timeout=PATIENCE
-    )
+    stopped = page.get_by_text(re.compile(r"cancelled. Generations 0 to [1-4]?\d are kept"))
+    expect(stopped).to_be_visible(timeout=PATIENCE)
     expect(page.locator(".srm-player section")).to_have_count(2)
     page.close()

@@ -12,7 +12,7 @@ from srm_core.evolution.history import History
 
 def player_data(history: History) -> dict[str, Any]:
     def rounded(values: Array) -> Any:
-        return values.round(4).tolist()
+        return values.round(6).tolist()
 
     cast, split = history.cast, inside_split(history.cast.splits)
     return {

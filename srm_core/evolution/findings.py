@@ -33,8 +33,10 @@ def run_finding(history: History) -> tuple[str, str]:
     diversity = history.diversity.mean(axis=1)
     if fitness - accuracy > GAMED:
         verdict = "games its fitness" if unscored else "overrates itself"
+    elif accuracy - fitness > GAMED:
+        verdict = "underrates itself"
     else:
-        verdict = "underrates itself" if accuracy - fitness > GAMED else "keeps its fitness honest"
+        verdict = "hides clusters from its fitness" if unscored else "keeps its fitness honest"
     blind = f"{unscored} of {len(history.cast.clusters)} clusters" if unscored else "no cluster"
     return f"{history.settings.title} {verdict}:", (
         f"{fitness:.1%} against {accuracy:.1%} on {split}, with {blind} left unscored. "

@@ -8,6 +8,7 @@ import streamlit as st
 
 from srm_core.charts.curves import RUN_COLOURS, run_figures
 from srm_core.charts.player import player_data
+from srm_core.charts.wording import paragraph_html
 from srm_core.evolution import history
 from srm_core.evolution.findings import run_finding
 from srm_core.evolution.history import PREDICTIONS, History
@@ -15,7 +16,7 @@ from srm_core.evolution.settings import RunSettings
 from srm_core.ui import caches, components, own_run
 from srm_core.ui.part_pages import Subject, figure_grid, read_runs
 from srm_core.ui.studies import visible_studies
-from srm_core.ui.text import paragraph, paragraph_html, showing_errors
+from srm_core.ui.text import paragraph, showing_errors
 from srm_core.ui.view import View
 
 KEY = "player"

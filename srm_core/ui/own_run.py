@@ -78,7 +78,7 @@ def form(view: View, subject: Subject) -> None:
         settings = RunSettings.of(**values)
         if is_read_only():
             paragraph("This server is read-only. On your own machine, run:", "note")
-        elif st.button("Start", type="primary", help="Trains real models, on one core."):
+        elif st.button("Start the run", type="primary", help="Trains real models, on one core."):
             _start(subject, settings)
             view.set("right", KEY)
             view.set("generation")

@@ -60,7 +60,7 @@ def has_part(view: View, subject: Subject, part: str) -> bool:
     lack, command = ADDED_BY[part]
     is_evolved = history.PART in subject.study.parts
     commands = [command] if is_evolved or part == history.PART else [EVOLVE, command]
-    how = "This adds that part:" if is_evolved else "To make a study that has, from a table:"
+    how = "This adds that part:" if is_evolved else "Make a study with that part from your table:"
     paragraph(how, "finding", f"This study has {lack}.")
     st.code("\n".join(commands), "sh", wrap_lines=True)
 

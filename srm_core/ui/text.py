@@ -1,12 +1,12 @@
 """Keep users' names as text wherever Streamlit would read Markdown."""
 
-import html
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import streamlit as st
 
+from srm_core.charts.wording import paragraph_html
 from srm_core.errors import InputError
 
 
@@ -27,11 +27,6 @@ def plain(sentence: str) -> str:
 def paragraph(text: str, kind: str, lead: str = "") -> None:
     """Show text exactly as it is, after a bold lead. `kind` is a class in page.css."""
     st.html(paragraph_html(text, kind, lead))
-
-
-def paragraph_html(text: str, kind: str, lead: str = "") -> str:
-    opening = f"<strong>{html.escape(lead)}</strong> " if lead else ""
-    return f'<p class="srm-{kind}">{opening}{html.escape(text)}</p>'
 
 
 @contextmanager
