@@ -11,6 +11,8 @@ from playwright.sync_api import expect
 from precompute.evolution.champion import champion_of
 from precompute.executors import InProcess
 from srm_core import Study
+from srm_core.evolution.alignment import Alignment, Cell
+from srm_core.evolution.findings import alignment_finding, run_finding
 from srm_core.evolution.gates import read_gates
 from srm_core.evolution.history import read_runs
 from srm_core.evolution.table_one import printed, read_table_one
@@ -79,6 +81,27 @@ def test_evolution_opens_on_gamed_fitness_beside_the_guard(evolved):
 def test_each_topic_opens_by_its_link(query, phrase):
     app = open_app("evolution", **query)
     assert phrase in text_of(app) and url_of(app) == query
+
+
+def test_no_run_with_an_unscored_cluster_is_called_honest(evolved):
+    verdicts = {
+        (bool(run.of_champion(run.unscored)[-1]), "honest" in run_finding(run)[0])
+        for run in read_runs(evolved)[1].values()
+    }
+    assert (True, True) not in verdicts and {(True, False), (False, True)} <= verdicts
+
+
+def test_the_alignment_headline_follows_the_numbers():
+    def headline(fitness, accuracy):
+        cell = Cell("kmeans", 4, "gaussian", 4)
+        found = Alignment(
+            [cell], "val-ood", 25, 100, np.array([[fitness] * 2]), np.array([accuracy])
+        )
+        return alignment_finding(found, "rows")[0]
+
+    assert headline([1, 2, 3], [2, 4, 7]) == "Fitness tracks val-ood accuracy."
+    assert "do worse" in headline([1, 2, 3], [7, 4, 2])
+    assert "says little" in headline([1, 2, 3], [5, 5, 5])
 
 
 def test_bad_values_fall_back():
@@ -159,12 +182,15 @@ def test_your_own_run_on_your_own_table_ends_beside_the_first(page_at):
 
 
 def test_your_own_run_streams_in_and_can_be_cancelled(page_at):
-    page = page_at("/evolution?own=open&own-generations=50")
+    page = page_at("/evolution?own=open&own-generations=50&own-start=all-but-2")
     page.get_by_role("button", name="Start the run").click()
     early = re.compile(r"Generation [1-9] of 50")
     expect(page.locator(".srm-player .readout")).to_have_text(early, timeout=PATIENCE)
+    page.wait_for_url(re.compile("own-run="))
+    page.reload()
     page.get_by_role("button", name="Cancel").click()
     stopped = page.get_by_text(re.compile(r"cancelled. Generations 0 to [1-4]?\d are kept"))
     expect(stopped).to_be_visible(timeout=PATIENCE)
     expect(page.locator(".srm-player section")).to_have_count(2)
+    expect(page.locator(".srm-player .readout")).not_to_contain_text("of 50")
     page.close()

@@ -55,7 +55,12 @@ class Stage:
         digest = hashlib.sha256()
         for each in (arena.inputs, arena.labels, arena.clusters, arena.outside, referee.labels):
             digest.update(each.data)
-        features = list(encoding.categories)
-        sizes = arena.sizes.tolist()
-        cast = Cast(list(clusters.names), sizes, features, list(splits), digest.hexdigest())
+        cast = Cast(
+            clusters=list(clusters.names),
+            cluster_sizes=arena.sizes.tolist(),
+            features=list(encoding.categories),
+            splits=list(splits),
+            split_sizes=[len(rows) for rows in splits.values()],
+            fingerprint=digest.hexdigest(),
+        )
         return cls(arena, referee, cast, encoding)

@@ -46,7 +46,7 @@ def run_figures(runs: Sequence[History], prediction: str) -> dict[str, Figure]:
         return _over_generations([*traces, *key], axis, **look)
 
     return {
-        "Fitness against true accuracy": overlaid(scores, "Accuracy", ".1%", tickformat=".0%"),
+        "Fitness against true accuracy": overlaid(scores, "Accuracy", ".1%", tickformat=".1~%"),
         "Diversity of the ensembles": overlaid(
             lambda run: by_fitness(run.diversity, run.fitness),
             "Mean cosine distance",
@@ -112,11 +112,12 @@ def _line(name: str, values: Vector, form: str, colour: str, dash: str, **look: 
 
 
 def _over_generations(traces: list[Figure], axis: str, **look: Any) -> Figure:
+    whole_steps = {"dtick": 1} if max(len(each["y"]) for each in traces) < 8 else {}
     return style.figure(
         traces,
         HEIGHT,
         {"l": 60},
-        xaxis=style.value_axis("Generation", rangemode="nonnegative"),
+        xaxis=style.value_axis("Generation", rangemode="nonnegative", **whole_steps),
         yaxis=style.value_axis(axis, **look),
         showlegend=True,
         legend={**style.LEGEND, "itemclick": False, "itemdoubleclick": False},

@@ -36,7 +36,7 @@ def table_one_sheet(scores: Scoreboard) -> Sheet:
 def table_two_sheet(scores: Scoreboard, gates: Sequence[str], chosen: str) -> Sheet:
     methods = ["uniform", *gates, "srm", "oracle"]
     header, rows = ["Weights"], [[FIXED_WEIGHTS.get(method, method)] for method in methods]
-    for split in scores.hits:
+    for split in reversed(list(scores.hits)):  # the hardest first, where a phone shows it
         header += [split, "minus Uniform"]
         for method, row in zip(methods, rows, strict=True):
             lead = scores.lead(method, "uniform", split).text(ACCURACY)

@@ -8,7 +8,7 @@ from srm_core.charts.style import Figure, as_text, hover
 from srm_core.evolution.gates import GateResults, Loss
 
 GATE = "#8d6fd1"
-WEIGHT_COLOURS = ("#f4f1fa", "#d5c9f0", "#c3b1ec", "#ad94e4", "#9a7cdc")
+WEIGHT_COLOURS = ("rgba(141, 111, 209, 0.07)", "rgba(141, 111, 209, 0.85)")
 
 
 def weights_figure(results: GateResults, loss: Loss) -> Figure:
@@ -21,6 +21,8 @@ def weights_figure(results: GateResults, loss: Loss) -> Figure:
         lambda value: f"Mean weight: {value:.1f}%",
         WEIGHT_COLOURS,
         "Mean gate weight (%)",
+        outline=style.INK,
+        textfont={"color": style.INK},
         zmin=0,
         texttemplate="%{z:.0f}",
     )

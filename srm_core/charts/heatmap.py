@@ -18,6 +18,7 @@ def marked_heatmap(
     describe: Callable[[float], str],
     colours: Sequence[str],
     scale_title: str,
+    outline: str = "#1c1c1c",
     **look: Any,
 ) -> Figure:
     columns = style.name_axis(models, side="top", automargin=True, autotickangles=[0, -90])
@@ -50,7 +51,7 @@ def marked_heatmap(
         {
             "type": "rect",
             **{"x0": column - 0.43, "x1": column + 0.43, "y0": row - 0.36, "y1": row + 0.36},
-            "line": {"color": "#1c1c1c", "width": 1.5},
+            "line": {"color": outline, "width": 1.5},
         }
         for row, column in np.argwhere(trained_on).tolist()
     ]

@@ -10,7 +10,7 @@ from srm_core.evolution.findings import inside_split
 from srm_core.evolution.history import History
 
 
-def player_data(history: History) -> dict[str, Any]:
+def player_data(history: History, is_growing: bool) -> dict[str, Any]:
     def rounded(values: Array) -> Any:
         return values.round(6).tolist()
 
@@ -21,7 +21,7 @@ def player_data(history: History) -> dict[str, Any]:
         "sizes": list(cast.cluster_sizes),
         "features": list(cast.features),
         "models": history.settings.models,
-        "planned": history.settings.generations,
+        "planned": history.settings.generations if is_growing else history.last,
         "genomes": base64.b64encode(np.packbits(history.genomes).tobytes()).decode(),
         "newborn": base64.b64encode(np.packbits(history.is_newborn).tobytes()).decode(),
         "fitness": rounded(history.fitness),

@@ -13,7 +13,8 @@ from srm_core.evolution.scoreboard import Scoreboard
 from srm_core.evolution.settings import PRESETS, STARTS, RunSettings
 from srm_core.evolution.table_one import RIVALS
 
-GAMED = 0.03  # fitness this far above held-out accuracy is beyond chance
+BEYOND_CHANCE = 3  # standard errors, as a page may show any of dozens of runs
+WEAK_ALIGNMENT = 0.25
 
 
 def inside_split(splits: Sequence[str]) -> str:
@@ -31,9 +32,10 @@ def run_finding(history: History) -> tuple[str, str]:
     fitness, accuracy = history.fitness[-1].max(), history.scores(split)[-1]
     unscored = history.of_champion(history.unscored)[-1]
     diversity = history.diversity.mean(axis=1)
-    if fitness - accuracy > GAMED:
+    margin = BEYOND_CHANCE * history.standard_error(split)
+    if fitness - accuracy > margin:
         verdict = "games its fitness" if unscored else "overrates itself"
-    elif accuracy - fitness > GAMED:
+    elif accuracy - fitness > margin:
         verdict = "underrates itself"
     else:
         verdict = "hides clusters from its fitness" if unscored else "keeps its fitness honest"
@@ -62,16 +64,20 @@ def term_families(listed: Mapping[str, RunSettings], term: str) -> dict[RunSetti
 
 
 def alignment_finding(alignment: Alignment, average: str) -> tuple[str, str]:
-    squares: dict[str, list[float]] = {}
+    correlations: dict[str, list[float]] = {}
     for cell in alignment.cells:
-        squares.setdefault(cell.start, []).append(alignment.correlation(cell, average) ** 2)
-    medians = {start: float(np.median(each)) for start, each in squares.items()}
+        correlations.setdefault(cell.start, []).append(alignment.correlation(cell, average))
+    medians = {start: float(np.median(np.square(each))) for start, each in correlations.items()}
     best = max(medians, key=medians.__getitem__)
-    figures = "; ".join(f"{STARTS[start]}, {each:.2f}" for start, each in medians.items())
-    return (
-        f"Fitness tracks {alignment.split} accuracy best with the start “{STARTS[best]}”.",
-        f"Median r² over the clusterers and k: {figures}.",
-    )
+    if medians[best] < WEAK_ALIGNMENT:
+        finding = f"Fitness says little about {alignment.split} accuracy here."
+    elif np.median(correlations[best]) < 0:
+        finding = f"Fitter ensembles do worse on {alignment.split} here."
+    else:
+        where = f" best with the start “{STARTS[best]}”" if len(medians) > 1 else ""
+        finding = f"Fitness tracks {alignment.split} accuracy{where}."
+    figures = ", ".join(f"{each:.2f} for “{STARTS[start]}”" for start, each in medians.items())
+    return finding, f"The median r² is {figures}."
 
 
 def table_one_finding(scores: Scoreboard) -> tuple[str, str]:

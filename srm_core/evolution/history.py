@@ -27,6 +27,7 @@ class Cast:
     cluster_sizes: Sequence[int]  # in training rows
     features: Sequence[str]
     splits: Sequence[str]
+    split_sizes: Sequence[int]
     fingerprint: str  # of the data, so that a checkpoint resumes only its own run
 
 
@@ -66,6 +67,12 @@ class History:
         """Return each generation's accuracy on a split."""
         ways = [self.of_champion(self.accuracy), *self.combined_accuracy.swapaxes(0, 1)]
         return ways[PREDICTIONS.index(prediction)][:, self.cast.splits.index(split)]
+
+    def standard_error(self, split: str) -> float:
+        """Return that of the last champion's accuracy. Four added rows keep it above 0."""
+        rows = self.cast.split_sizes[self.cast.splits.index(split)]
+        accuracy = (self.scores(split)[-1] * rows + 2) / (rows + 4)
+        return float(np.sqrt(accuracy * (1 - accuracy) / rows))
 
     @property
     def diversity(self) -> Matrix:

@@ -105,9 +105,7 @@ def _terms(view: View, subject: Subject) -> None:
             st.selectbox, "base", "In", titles, width=320, help="The settings that stay the same."
         )
     compared = [runs[key] for key in families[base]]
-    rows = subject.study.splits.get(findings.hardest_split(compared[0].cast.splits))
-    accuracy = compared[0].scores(findings.hardest_split(compared[0].cast.splits))[-1]
-    reach = 196 * (accuracy * (1 - accuracy) / len(rows or subject.study.fit)) ** 0.5
+    reach = 196 * compared[0].standard_error(findings.hardest_split(compared[0].cast.splits))
     paragraph(
         f"One seed each. One accuracy is good to ±{reach:.1f} points, so read the last chart for "
         "large differences only.",

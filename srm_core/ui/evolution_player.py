@@ -27,7 +27,7 @@ Choices = dict[str, tuple[str, Callable[[], History | None]]]  # by key: a title
 
 
 def two_runs(view: View, subject: Subject) -> None:
-    yours = own_run.of_visitor(subject)
+    yours = own_run.of_visitor(view, subject)
     choices = _choices(subject)
     first, gamed = next(iter(choices)), RunSettings.of("paper").key
     defaults = (gamed, first) if gamed in choices and gamed != first else (first, NONE)
@@ -106,7 +106,11 @@ def _player(view: View, runs: list[History], is_live: bool) -> None:
         "generation": None if generation is None else int(generation),
         "ensemble": view.choice("ensemble", ["fittest", "all", *numbers]),
     }
-    data = {"runs": list(map(player_data, runs)), "colours": RUN_COLOURS, "position": position}
+    data = {
+        "runs": [player_data(run, is_live) for run in runs],
+        "colours": RUN_COLOURS,
+        "position": position,
+    }
     components.component(KEY)(
         key=KEY, data={**data, "isLive": is_live}, on_position_change=remember
     )

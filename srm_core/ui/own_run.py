@@ -1,5 +1,6 @@
 """“Run your own”: a bounded run of evolution in a separate process."""
 
+import secrets
 import shlex
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ from srm_core.ui.text import paragraph, showing_errors
 from srm_core.ui.view import View
 
 KEY = "yours"
+MOST_KEPT = 8
 LISTS = {
     "preset": (
         "Preset",
@@ -31,9 +33,10 @@ LISTS = {
     "clusterer": ("Clusterer", CLUSTERERS, "How the training rows are divided into clusters."),
     "start": ("Start", STARTS, "How many clusters each model trains on in generation 0."),
 }
+# Six models can meet the guard with any number of clusters.
 NUMBERS: dict[str, tuple[str, Any, Any, Any, str]] = {  # label, least, most, step, help
     "clusters": ("Clusters k", 2, 50, 1, "How many clusters the training rows are divided into."),
-    "models": ("Models N", 3, 25, 1, "How many models an ensemble has."),
+    "models": ("Models N", 6, 25, 1, "How many models an ensemble has."),
     "generations": ("Generations", 1, 50, 1, "Each trains one new model per ensemble."),
     "seed": ("Seed", 0, 9999, 1, "The same seed gives the same run."),
     "alpha": ("α", 0.0, 1.0, 0.1, "Rewards a model for training on other clusters than the rest."),
@@ -43,9 +46,9 @@ NUMBERS: dict[str, tuple[str, Any, Any, Any, str]] = {  # label, least, most, st
 
 @dataclass
 class OwnRun:
-    study: str
+    source: Path
     settings: RunSettings
-    scratch: TemporaryDirectory[str]  # removed with the visitor's session
+    scratch: TemporaryDirectory[str]  # removed when the run is forgotten
     job: Job
     _latest: History | None = field(default=None)
 
@@ -60,9 +63,17 @@ class OwnRun:
         return self._latest
 
 
-def of_visitor(subject: Subject) -> OwnRun | None:
-    run: OwnRun | None = st.session_state.get(KEY)
-    return run if run and run.study == subject.name else None
+# By the token in the URL, so that a reloaded page finds its run again and can cancel it.
+_recent: dict[str, OwnRun] = {}
+
+
+def of_visitor(view: View, subject: Subject) -> OwnRun | None:
+    run = _recent.get(view.choice("own-run", ["", *_recent]))
+    return run if run and run.source == _folder_of(subject) else None
+
+
+def _folder_of(subject: Subject) -> Path:
+    return visible_studies()[subject.name].resolve()
 
 
 def form(view: View, subject: Subject) -> None:
@@ -79,7 +90,9 @@ def form(view: View, subject: Subject) -> None:
         if is_read_only():
             paragraph("This server is read-only. On your own machine, run:", "note")
         elif st.button("Start the run", type="primary", help="Trains real models, on one core."):
-            _start(subject, settings)
+            if (earlier := of_visitor(view, subject)) and earlier.job.is_running:
+                raise InputError("Your last run is still going. Cancel it, or wait for it to end.")
+            view.set("own-run", _start(subject, settings))
             view.set("right", KEY)
             view.set("generation")
             view.set("own")
@@ -98,13 +111,14 @@ def _number(view: View, name: str) -> float:
     return value
 
 
-def _start(subject: Subject, settings: RunSettings) -> None:
-    if (earlier := st.session_state.get(KEY)) and earlier.job.is_running:
-        raise InputError("Your last run is still going. Cancel it, or wait for it to end.")
+def _start(subject: Subject, settings: RunSettings) -> str:
     scratch = TemporaryDirectory(prefix="srm-lab-", ignore_cleanup_errors=True)
-    source = str(visible_studies()[subject.name].resolve())
-    job = Job(["evolve", source, *settings.flags(), "--out", "study"], Path(scratch.name))
-    st.session_state[KEY] = OwnRun(subject.name, settings, scratch, job)
+    source, token = _folder_of(subject), secrets.token_urlsafe(9)
+    job = Job(["evolve", str(source), *settings.flags(), "--out", "study"], Path(scratch.name))
+    _recent[token] = OwnRun(source, settings, scratch, job)
+    for old in list(_recent)[:-MOST_KEPT]:
+        del _recent[old]
+    return token
 
 
 def status(run: OwnRun) -> None:

@@ -40,12 +40,13 @@ export class RunView {
       element("span", { class: name }, element("small", {}, titles[at]), value),
     );
     this.trace = drawing("trace", ["future", "fitness", "accuracy", "now"]);
+    this.remark = element("small");
     this.rows = [];
     const tips = run.clusters.map((name, at) => `${name}: ${run.sizes[at].toLocaleString("en")} training rows`);
     this.root = element(
       "section",
       { style: `--run: ${colour}`, "aria-label": run.title },
-      element("h4", {}, run.title),
+      element("h4", {}, run.title, this.remark),
       element("div", { class: "scores" }, ...figures, this.trace.root),
       element(
         "div",
@@ -82,6 +83,7 @@ export class RunView {
 
   draw(asked, choice) {
     const generation = Math.min(asked, this.run.fitness.length - 1);
+    this.remark.textContent = generation < asked ? ` at generation ${generation}, its last` : "";
     for (const [name, value] of this.figures) {
       const score = this.score(name, generation, choice);
       value.textContent = name === "diversity" ? score.toFixed(2) : percent(score);
