@@ -1,9 +1,11 @@
 """Image pools: 10 ResNet-18s with random weights, on synthetic JPEG files."""
 
+import io
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import redirect_stderr
 from pathlib import Path
 from time import perf_counter
 
@@ -70,7 +72,7 @@ def plain_loop(images: Path, checkpoints: Sequence[Path], device: str) -> list[t
 def our_pass(images: Path, recipe: Recipe, device: str) -> None:
     """Check the images and cache every model's logits on all of them, from an empty cache."""
     inference.release_networks()
-    with tempfile.TemporaryDirectory() as cache:
+    with tempfile.TemporaryDirectory() as cache, redirect_stderr(io.StringIO()):
         machines = Machines(InProcess(), Path(cache), device)
         # With each environment held out in turn, no model may skip any image.
         holdout = ["all"] if recipe.checkpoints else ["place 0"]
@@ -112,26 +114,26 @@ def speeds(scratch: Path, checkpoints: Sequence[Path]) -> Iterator[Check]:
         yield speed_up(f"speed-up for {what}", times, target)
 
 
+def whole_commands(scratch: Path, backbone: str) -> Iterator[Check]:
+    fewer = write_images(scratch / "fewer", FEWER_IMAGES)
+    more = write_images(scratch / "more", MORE_IMAGES)
+    _, small = command(fewer, backbone, scratch / "small", MEMORY_SIZE)
+    first, large = command(more, backbone, scratch / "large", MEMORY_SIZE)
+    detail = f"{small / 1e3:.0f} MB, then {large / 1e3:.0f} MB"
+    yield Check(
+        "growth in peak memory for 10 times the images",
+        large / small,
+        at_most=1.3,
+        detail=detail,
+    )
+    again, _ = command(more, backbone, scratch / "large", MEMORY_SIZE)
+    detail = f"{again:.1f} s against {first:.1f} s"
+    yield Check("a repeated run's share of the first", again / first, at_most=0.05, detail=detail)
+
+
 def run() -> Iterator[Check]:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         checkpoints = write_checkpoints(scratch)
         yield from speeds(scratch, checkpoints)
-
-        backbone = f"{ARCHITECTURE}={checkpoints[0]}"
-        fewer = write_images(scratch / "fewer", FEWER_IMAGES)
-        more = write_images(scratch / "more", MORE_IMAGES)
-        _, small = command(fewer, backbone, scratch / "small", MEMORY_SIZE)
-        first, large = command(more, backbone, scratch / "large", MEMORY_SIZE)
-        detail = f"{small / 1e3:.0f} MB, then {large / 1e3:.0f} MB"
-        yield Check(
-            "growth in peak memory for 10 times the images",
-            large / small,
-            at_most=1.3,
-            detail=detail,
-        )
-        again, _ = command(more, backbone, scratch / "large", MEMORY_SIZE)
-        detail = f"{again:.1f} s against {first:.1f} s"
-        yield Check(
-            "a repeated run's share of the first", again / first, at_most=0.05, detail=detail
-        )
+        yield from whole_commands(scratch, f"{ARCHITECTURE}={checkpoints[0]}")
