@@ -78,7 +78,13 @@ class SRMEnsemble(ClassifierMixin, BaseEstimator):
         require_one_of(self.graph, GRAPHS, "source of the graph called")
         members = _named(self.estimators)
         classes = _all_classes(members)
-        labels = pd.Index(classes).get_indexer(np.ravel(y))
+        # Looked up as Python does it, where 1, 1.0 and True are one label.
+        positions = {label: position for position, label in enumerate(classes.tolist())}
+        labels = np.array([positions.get(label, -1) for label in np.ravel(y).tolist()])
+        if len(labels) != (rows := X.shape[0] if hasattr(X, "shape") else len(X)):
+            raise InputError(f"X has {rows} rows, but y has {len(labels)} labels. Pass one a row.")
+        if np.shape(environments) == (rows, 1):  # such as frame[["site"]]
+            environments = np.ravel(environments)
         if (labels < 0).any():
             row = int(labels.argmin())
             raise InputError(

@@ -94,7 +94,17 @@ def test_a_frame_with_text_goes_to_the_members_as_it_is():
     assert_allclose(ensemble.predict_proba(frame), member.predict_proba(frame))
 
 
+def test_labels_and_environments_may_come_in_any_usual_form():
+    is_a = Y == "a"
+    members = [LogisticRegression().fit(X[:30], is_a[:30]), GaussianNB().fit(X[30:70], is_a[30:70])]
+    expected = SRMEnsemble(members).fit(X, is_a, SITES).weights_
+    found = SRMEnsemble(members).fit(X, is_a.astype(int), pd.DataFrame({"site": SITES})).weights_
+    assert_allclose(found, expected)
+
+
 def test_bad_input_is_named(members):
+    with pytest.raises(InputError, match="X has 600 rows, but y has 5 labels"):
+        SRMEnsemble(members).fit(X, Y[:5], SITES)
     with pytest.raises(InputError, match="needs environments="):
         SRMEnsemble(members).fit(X, Y)
     with pytest.raises(InputError, match="'GaussianNB 1' is not a fitted"):

@@ -67,7 +67,7 @@ def zip_of(**members):
     [
         ({"study.json": "{}", "../outside": ""}, "outside its folder"),
         ({"study.json": "{}", "a\\..\\..\\outside": ""}, "outside its folder"),
-        ({"notes.txt": ""}, "holds no studies"),
+        ({"notes.txt": ""}, "holds no studies.*unzip it first"),
         ({"a/study.json": "{}", "b/study.json": "{}"}, "holds 2 studies"),
         ({"study.json": "{}", "big": "0" * 2000}, "more than 1,000 bytes once unzipped"),
     ],

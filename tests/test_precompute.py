@@ -136,6 +136,14 @@ def test_identifiers_and_telltales_are_pointed_out(table, precompute, tmp_path):
     assert "--ignore" not in precompute(f"{TABLE} --overwrite --ignore refund customer")[1].err
 
 
+def test_a_class_with_one_row_is_pointed_out(table, tmp_path):
+    table.loc[5, "churn"] = "yse"
+    table.to_csv(tmp_path / "sales.csv", index=False)
+    options = {"environment": "year", "holdout": [], "group": None, "decimal": None, "seed": 0}
+    [note] = design_from_file(tmp_path / "sales.csv", target="churn", **options).notes
+    assert note.startswith("'yse' in column 'churn', line 7 of sales.csv is the only row")
+
+
 def test_worker_processes_train_the_same_pool(table, precompute, tmp_path):
     precompute(TABLE)
     precompute(f"{TABLE}2 --jobs 2")

@@ -52,6 +52,16 @@ SAME = {
     "positive first": (2, "--positive LATE", relabelled(cat="on time", dog="late")),
     "logits": (2, "--logits", lambda f: f.assign(**logit(f[MODELS]), id=range(len(f)), note="x")),
     "percentages": (2, "", lambda f: f.assign(forest=f["forest"].map("{:.9%}".format))),
+    "headers name the label": (
+        2,
+        "",
+        lambda f: relabelled(cat="z", dog="a")(f).rename(columns={m: f"{m}:a" for m in MODELS}),
+    ),
+    "units over numbered labels": (
+        2,
+        "",
+        lambda f: pd.concat([f[:1].assign(y="-", forest="share"), relabelled(cat=1, dog=2)(f)]),
+    ),
     "three classes": (3, "", lambda frame: frame),
     "columns in any order": (3, "", lambda f: f.iloc[:, [4, 2, 3, 0, 5, 7, 6, 1, 8, 9, 10]]),
     "a row without a label": (3, "", lambda f: pd.concat([f[:1].assign(y=""), f])),
@@ -108,6 +118,8 @@ BAD = {
     "'dgo' in column 'y', line 7 of p.csv is one of 3": (2, "", changed("y", "dgo")),
     "no column 'forest:eel'": (3, "", lambda frame: frame.drop(columns="forest:eel")),
     "Name the label that they predict": (2, "", relabelled(cat="on time", dog="late")),
+    "'forest' and 'rest' in p.csv sum to 1": (2, "", lambda f: f.assign(rest=1 - f["forest"])),
+    "divide them by 100": (2, "", lambda frame: frame.assign(forest=100 * frame["forest"])),
     "Leave out --logits": (2, "--logits", lambda frame: frame),
     "no label 'fox'": (2, "--positive fox", lambda frame: frame),
     "no holdout value '9' in column 'site' of p.csv": (2, "--holdout 9", lambda frame: frame),
@@ -124,6 +136,35 @@ def test_bad_predictions_are_named(precompute, tmp_path, message):
     assert status == 2
     assert message in printed.err
     assert not (tmp_path / "out").exists()
+
+
+DOUBTFUL = {
+    "'forest' are higher for 'cat' than for 'dog'": (
+        "",
+        lambda f: f.assign(forest=1 - f["forest"]),
+    ),
+    "'weight' tell the labels apart no better": ("", lambda frame: frame.assign(weight=0.25)),
+    "logits of 'gpt:4' are never negative": (
+        "--logits",
+        lambda f: f.assign(**logit(f[MODELS[:2]])),
+    ),
+    "'site' is missing in 40 of 200 rows, first in line": (
+        "",
+        lambda f: f.replace({"site": 1}, np.nan),
+    ),
+    "nothing in column 'age' of p.csv": ("--features age", lambda frame: frame.assign(age="")),
+}
+
+
+@pytest.mark.parametrize("message", [*DOUBTFUL, None])
+def test_doubtful_predictions_get_a_note_and_clean_ones_do_not(precompute, tmp_path, message):
+    options, change = DOUBTFUL.get(message, ("", lambda frame: frame))
+    change(frame_of(2)).to_csv(tmp_path / "p.csv", index=False)
+    status, printed = precompute(f"{RUN} {options}")
+    assert status == 0, printed.err
+    notes = Study.open(tmp_path / "out").provenance["notes"]
+    notes.remove("Read each model's column as its prediction of 'dog'.")
+    assert [message in note for note in notes] == [True] * bool(message)
 
 
 def test_too_many_models(precompute, tmp_path, monkeypatch):

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from openpyxl import Workbook
 
 from precompute.bundled.adult import load as load_adult
 from srm_core import limits
@@ -28,6 +29,7 @@ SAME_TABLE = {
     "units": 'region,price,y\nNA,$1.5,1\nZürich,NA,0\nNA,"$1,200.25",1\n'.encode(),
     "title and total": f"Sales, by region\n,,\n\n{CLEAN}Total,1201.75,2\n".encode(),
     "wide digits and errors": CLEAN.replace("1.5", "１．５").replace(",,", ",#DIV/0!,").encode(),
+    "spaces": '"region" "price" "y"\n"NA" 1.5 1\n"Zürich" NA 0\n"NA" 1200.25 1\n'.encode(),
     "padding": CLEAN.replace(",", " , ").encode(),
     "pandas index": ",region,price,y\n0,NA,1.5,1\n1,Zürich,,0\n2,NA,1200.25,1\n".encode(),
 }
@@ -59,6 +61,7 @@ def test_saved_forms_give_the_same_table(tmp_path, form):
         ),
         (b"a,a,y\n1,2,0\n", "more than one column called a"),
         (b"a;y\n950;0\n1,234;1\n", "'1,234' in column 'a', line 3.*--decimal"),
+        (b"a;y\n45.000;0\n", "'45.000' in column 'a', line 2.*could be 45 or 45000"),
     ],
 )
 def test_bad_tables_are_named(tmp_path, content, message):
@@ -68,6 +71,7 @@ def test_bad_tables_are_named(tmp_path, content, message):
 
 def test_a_doubtful_mark_is_settled_by_the_option_or_by_another_column(tmp_path):
     assert read(tmp_path, b"a;y\n950;0\n1,234;1\n", ".")[0]["a"].tolist() == [950, 1234]
+    assert read(tmp_path, b"a,y\n45.125,0\n")[0]["a"].tolist() == [45.125]
     assert read(tmp_path, b"a;b;y\n950;0,5;0\n1,234;2;1\n")[0]["a"].tolist() == [950, 1.234]
 
 
@@ -113,6 +117,38 @@ def test_workbooks_and_parquet_give_the_same_table(tmp_path):
         }
     assert table.notes == ["Read the sheet 'Data', and left out 'Cover'."]
     assert table.cells.index[0] == 4  # as the spreadsheet numbers it
+
+
+def test_a_merged_cell_fills_its_rows_and_a_blank_stays_blank(tmp_path):
+    frame = pd.DataFrame(
+        {"region": ["NA"] * 3 + ["EU"] * 2, "y": list("aabbb"), "note": ["x", "", "", "z", ""]}
+    ).assign(size=list("12345"))
+    frame.set_index(["region", "y", "size"]).to_excel(tmp_path / "t.xlsx", startrow=2, startcol=1)
+    assert read_table(tmp_path / "t.xlsx", "y").cells.to_dict("list") == frame.to_dict("list")
+
+
+def test_a_header_merged_over_two_rows_is_no_class(tmp_path):
+    book = Workbook()
+    for row in (["y", "size"], [None, "cm"], ["a", 1], ["b", 2]):
+        book.active.append(row)
+    book.active.merge_cells("A1:A2")
+    book.save(tmp_path / "t.xlsx")
+    cells = read_table(tmp_path / "t.xlsx", "y").cells
+    assert cells.to_dict("list") == {"y": ["", "a", "b"], "size": ["", "1", "2"]}
+
+
+@pytest.mark.parametrize("title", ["", "Exported by,Ann,2024-01-31\n", "Sales,by,region,\n\n"])
+def test_a_preview_finds_the_header_without_knowing_the_target(title):
+    preview = preview_of(f"{title}y,site,a,b\n,,kg,cm\n0,N,1,2\n1,S,3,4\n".encode(), "t.csv")
+    assert list(preview.head) == ["y", "site", "a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("headers", "count"), [("p_forest,p_linear", 2), ("forest:1,linear:1", 2), ("tax,rate", 0)]
+)
+def test_headers_can_show_that_columns_are_predictions(headers, count):
+    content = f"y,{headers}\n0,0.1,0.6\n1,0.7,0.4\n1,0.5,0.9\n"
+    assert len(preview_of(content.encode(), "t.csv").outputs) == count
 
 
 @given(

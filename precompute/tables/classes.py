@@ -1,17 +1,14 @@
 """Match a file's labels to the classes that its predictions are for."""
 
 import numpy as np
-import pandas as pd
-from scipy.stats import mannwhitneyu
 
+from precompute.tables.doubts import Ranking, require_distinct_models
 from precompute.tables.roles import Labelled
 from srm_core.arrays import Array, Mask
 from srm_core.errors import InputError, listing, require_one_of
 from srm_core.study.building import Categories
 from srm_core.study.checks import Outputs
 from srm_core.tables.outputs import class_key
-
-BACKWARDS_LEVEL = 0.01  # the chance of calling one useless model backwards
 
 
 def two_classes(
@@ -24,7 +21,7 @@ def two_classes(
     elif len(found.names) > 2:
         rarest = np.bincount(found.codes[data.usable]).argmin()
         raise InputError(
-            f"{_label_at(data, found, int(rarest))} is one of {len(found.names)} labels "
+            f"{data.label_at(found, int(rarest))} is one of {len(found.names)} labels "
             f"({listing(found.names, 5)}), but one column a model covers two classes. Correct the "
             "label, or give each model a column per class, with headers such as forest:cat."
         )
@@ -37,11 +34,15 @@ def two_classes(
             labels = Categories(labels.names[::-1], 1 - labels.codes)
 
     other, meant = labels.names
-    if _run_backwards(outputs.logits[:, is_fitted], labels.codes[data.usable][is_fitted] == 1):
+    require_distinct_models(outputs, labels.names, data.table.name)
+    ranking = Ranking.of(outputs.logits[:, is_fitted], labels.codes[data.usable][is_fitted] == 1)
+    if ranking.are_all_backwards:
         doubt = f"Every model gives higher values to {other!r} than to {meant!r} in {where}."
         if positive is None:
             raise InputError(f"{doubt} Name the label that they predict with --positive.")
         data.notes.append(f"{doubt} Check --positive.")
+    else:
+        data.notes.extend(ranking.notes(outputs.models, other, meant))
     data.notes.append(f"Read each model's column as its prediction of {meant!r}.")
     return labels, outputs.logits
 
@@ -49,13 +50,6 @@ def two_classes(
 def _sorted_ignoring_case(labels: Categories) -> Categories:
     order = Categories.of(np.array([name.casefold() for name in labels.names], dtype=object))
     return labels if order.codes[0] == 0 else Categories(labels.names[::-1], 1 - labels.codes)
-
-
-def _run_backwards(scores: Array, is_positive: Mask) -> bool:
-    if is_positive.all() or not is_positive.any():
-        return False
-    test = mannwhitneyu(scores[:, is_positive], scores[:, ~is_positive], alternative="less", axis=1)
-    return bool((test.pvalue < 0.5).all() and (test.pvalue < BACKWARDS_LEVEL).any())
 
 
 def match_classes(data: Labelled, outputs: Outputs, positive: str | None) -> Categories:
@@ -81,7 +75,7 @@ def match_classes(data: Labelled, outputs: Outputs, positive: str | None) -> Cat
     for code, name in enumerate(found.names):
         if class_key(name) not in keys:
             raise InputError(
-                f"{_label_at(data, found, code)} is a label that no model knows: they predict "
+                f"{data.label_at(found, code)} is a label that no model knows: they predict "
                 f"{listing(classes)}. Correct the label, or add that class to every model."
             )
     lookup = np.array([keys.index(class_key(name)) for name in found.names])
@@ -91,8 +85,3 @@ def match_classes(data: Labelled, outputs: Outputs, positive: str | None) -> Cat
 def _scikit_order(data: Labelled, found: Categories) -> list[str]:
     is_numeric = data.typed[data.roles.target].dtype.kind == "f"
     return list(found.names) if is_numeric else sorted(found.names)
-
-
-def _label_at(data: Labelled, labels: Categories, code: int) -> str:
-    is_there = pd.Series(labels.codes == code, data.typed.index, name=data.roles.target)
-    return f"{labels.names[code]!r} in {data.table.place(is_there.iloc[data.usable])}"

@@ -123,13 +123,14 @@ def predictions(
 
     Give each model one column for two classes, or columns such as forest:cat for more.
     """
-    from precompute.tables.predictions import read_predictions, study_of_predictions
-    from precompute.tables.roles import Roles
     from srm_core.tables.bundles import is_bundle
 
     check_destination(out, overwrite)
     if target is None and not is_bundle(file.name):
         raise InputError(f"Name the column of {file.name} that has the true classes with --target.")
+    from precompute.tables.predictions import read_predictions, study_of_predictions
+    from precompute.tables.roles import Roles
+
     target = target or "labels"
     roles = Roles(
         target, environment or [], holdout or [], holdout_column, group, clusters, ignore or []

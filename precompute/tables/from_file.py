@@ -8,7 +8,7 @@ import numpy as np
 from precompute.progress import console
 from precompute.tables.design import Design, split_environments
 from precompute.tables.roles import Labelled, Roles
-from precompute.tables.suspects import suspect_columns, thin_environments
+from precompute.tables.suspects import lone_labels, suspect_columns, thin_environments
 from srm_core.errors import InputError
 from srm_core.study.building import Categories
 from srm_core.tables import read_table
@@ -52,7 +52,7 @@ def design_from_file(
     described = [name for name, column in inputs.items() if not is_identifier(column)]
     groupings |= data.clusters(inputs[described or list(inputs)], train, seed)
     doubts = suspect_columns(inputs, labels.codes, train, data.usable[is_held_out])
-    doubts += thin_environments(groupings, fit)
+    doubts += lone_labels(data, labels) + thin_environments(groupings, fit)
     for note in doubts:
         console.print(note)
     return Design(

@@ -10,6 +10,7 @@ import pandas as pd
 
 from precompute.progress import console
 from precompute.tables.classes import match_classes, two_classes
+from precompute.tables.doubts import doubtful_logits
 from precompute.tables.roles import Labelled, Roles
 from precompute.tables.suspects import thin_environments
 from srm_core.arrays import Matrix
@@ -51,6 +52,8 @@ def read_predictions(
             f"Took {listing(map(repr, whole))} for predictions, though they are all whole numbers. "
             "If that is wrong, name them in --features or --ignore."
         )
+    if are_logits:
+        data.notes.extend(doubtful_logits(outputs))
     outputs = replace(outputs, classes=tuple(models.classes) or None)
     return Predictions(data, outputs, data.frame(features) if features else None)
 
@@ -87,6 +90,8 @@ def _read_bundle(path: Path, roles: Roles, names: Sequence[str], are_logits: boo
         advice = str(error).replace("pass them as logits=", "add --logits")
         advice = advice.replace("pass probabilities=", "call them so and leave out --logits")
         raise InputError(f"In {path.name}: {advice}") from error
+    if given[0] is None:
+        data.notes.extend(doubtful_logits(outputs))
     usable = replace(outputs, logits=outputs.logits[:, data.usable])
     return Predictions(data, usable, features, is_array)
 

@@ -1,7 +1,7 @@
 """Give a table's columns their roles: the target, the environments, the groups and the holdout."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from srm_core.limits import MOST_CLASSES, MOST_ENVIRONMENTS
 from srm_core.study.building import Categories
 from srm_core.tables import Table
 from srm_core.tables.holdout import BLANK, choose_rows
-from srm_core.tables.values import category_names, typed_columns
+from srm_core.tables.values import category_names, has_value, typed_columns
 
 CLUSTER = "cluster"
 USUAL_CLUSTERS, ROWS_PER_CLUSTER = 10, 50
@@ -47,13 +47,34 @@ class Labelled:
     @classmethod
     def of(cls, table: Table, roles: Roles, decimal: str | None) -> "Labelled":
         roles = _as_spelt(table, roles)
-        kept = Table(**{**vars(table), "cells": table.cells.drop(columns=list(roles.ignore))})
-        typed, notes = typed_columns(kept, decimal)
+        kept = table.cells.drop(columns=list(roles.ignore))
+        # A row without a target may hold units, which would make numeric columns look like text.
+        if not (is_labelled := has_value(kept[roles.target])).all():
+            kept.loc[~is_labelled] = ""
+        typed, notes = typed_columns(replace(table, cells=kept), decimal)
         has_target = category_names(table.cells[roles.target], typed[roles.target]) != ""
         if missing := int((~has_target).sum()):
             rows = f"{missing:,} row{'s' * (missing > 1)}"
             notes.append(f"Left out {rows} without a value in {roles.target!r}.")
-        return cls(table, typed, roles, np.flatnonzero(has_target), [*table.notes, *notes])
+        data = cls(table, typed, roles, np.flatnonzero(has_target), [*table.notes, *notes])
+        data.notes.extend(data._notes_on_blanks())
+        return data
+
+    def _notes_on_blanks(self) -> Iterator[str]:
+        file, roles = self.table.name, self.roles
+        if empty := [column for column in self.typed if not self.table.cells[column].max()]:
+            advice = " If it has formulas, open and save the workbook to store their values."
+            advice *= self.table.name.casefold().endswith(".xlsx")
+            yield f"There is nothing in column {listing(map(repr, empty))} of {file}.{advice}"
+        for column in dict.fromkeys([*roles.environments, roles.holdout_column, roles.group]):
+            if column is None or column in empty:
+                continue
+            if (is_blank := self.names(column).iloc[self.usable] == "").any():
+                yield (
+                    f"Column {column!r} is missing in {is_blank.sum():,} of {len(is_blank):,} "
+                    f"rows, first in {self.table.unit} {is_blank.idxmax()} of {file}. They count "
+                    f"as one value, {BLANK}. If a blank means the same as above, fill it in."
+                )
 
     def names(self, column: str) -> pd.Series:
         return category_names(self.table.cells[column], self.typed[column])
@@ -84,6 +105,11 @@ class Labelled:
                 "Choose another --target, or cut this one into a few bands."
             )
         return labels
+
+    def label_at(self, labels: Categories, code: int) -> str:
+        """Name a label and its first row."""
+        is_there = pd.Series(labels.codes == code, self.typed.index, name=self.roles.target)
+        return f"{labels.names[code]!r} in {self.table.place(is_there.iloc[self.usable])}"
 
     def groupings(self) -> dict[str, Categories]:
         """Return the environments that columns give."""

@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
 from precompute.tables.encoding import Encoding, is_numeric
+from precompute.tables.roles import Labelled
 from srm_core.arrays import Indices
 from srm_core.errors import listing
 from srm_core.study.building import Categories
@@ -57,10 +58,23 @@ def thin_environments(groupings: Mapping[str, Categories], fit: Indices) -> list
         if thin := [each for each, size in sizes if size < LEAST_FITTING_ROWS]:
             notes.append(
                 f"There are under {LEAST_FITTING_ROWS} fitting rows in {len(thin)} of the "
-                f"{len(fitted.names)} environments by {name}: {listing(thin, 3)}. Such a risk is "
-                "mostly chance, which the adversary will chase. Merge small ones if you can."
+                f"{len(fitted.names)} environments by {name}: {listing(map(repr, thin), 3)}. "
+                "Such a risk is mostly chance, which the adversary will chase. Merge small ones if "
+                "you can."
             )
     return notes
+
+
+def lone_labels(data: Labelled, labels: Categories) -> list[str]:
+    """Return a sentence if a class has one row: a typing mistake, or a row of units or remarks."""
+    counts = np.bincount(labels.codes[data.usable])
+    if not len(lone := np.flatnonzero(counts == 1)):
+        return []
+    return [
+        f"{data.label_at(labels, lone[0])} is the only row of its class"
+        f"{f', as with {len(lone) - 1} more' if len(lone) > 1 else ''}. No model can learn such a "
+        "class. If it is a mistake, correct it."
+    ]
 
 
 def _telltale_accuracy(column: np.ndarray, labels: Indices) -> float | None:

@@ -66,6 +66,7 @@ def _members(archive: ZipFile, name: str) -> dict[str, PurePosixPath]:
     if len(roots) != 1:
         raise InputError(
             f"{name} holds {len(roots) or 'no'} studies. Zip one folder that has a {MANIFEST}."
+            + " If it holds a table, unzip it first." * (not roots)
         )
     return {
         member: path.relative_to(roots[0])

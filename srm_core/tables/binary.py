@@ -1,10 +1,12 @@
 """Workbooks and Parquet files, with each value spelt as a CSV file would have it."""
 
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from datetime import datetime, time
 from itertools import islice
+from typing import Any
 from zipfile import ZipFile
 
 import pyarrow as pa
@@ -21,6 +23,8 @@ from srm_core.tables.lines import (
     reporting_damage,
     tidied,
 )
+
+MERGED_RANGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d+):[A-Z]{1,3}(\d+)["']""")
 
 
 def open_workbook(content: bytes, name: str, rank: Rank, share: float) -> Source:
@@ -50,7 +54,37 @@ def open_workbook(content: bytes, name: str, rank: Rank, share: float) -> Source
     chosen = max(heads, key=lambda title: rank(heads[title]))
     others = [repr(title) for title, head in heads.items() if head and title != chosen]
     notes = [f"Read the sheet {chosen!r}, and left out {listing(others)}."] if others else []
-    return Source(tidied(lines_of(chosen)), "row", True, notes)
+    with reporting_damage(name, advice):
+        merged = _merged_downwards(book[chosen])
+    return Source(tidied(_unmerged(lines_of(chosen), merged)), "row", True, notes)
+
+
+def _merged_downwards(sheet: Any) -> dict[int, dict[int, int]]:
+    """Return the last row of each merged cell, by its first row and its column's position."""
+    from openpyxl.utils import column_index_from_string
+
+    # openpyxl lists merged cells only if it holds the whole sheet, at 50 times the file's size.
+    merged: dict[int, dict[int, int]] = {}
+    with sheet._get_source() as source:
+        text = b""
+        while piece := source.read(10**6):
+            text = text[-100:] + piece
+            for letters, first, last in MERGED_RANGE.findall(text):
+                position = column_index_from_string(letters.decode()) - 1
+                merged.setdefault(int(first), {})[position] = int(last)
+    return merged
+
+
+def _unmerged(lines: Iterator[Line], merged: dict[int, dict[int, int]]) -> Iterator[Line]:
+    """Give a merged cell's value to all of its rows. The file stores it in the first alone."""
+    carried: dict[int, tuple[int, str]] = {}
+    for number, row in lines:
+        carried = {at: each for at, each in carried.items() if each[0] >= number}
+        for at, (_, value) in carried.items() if any(row) else ():
+            row[at] = value
+        starting = merged.get(number, {}).items()
+        carried |= {at: (last, row[at]) for at, last in starting if at < len(row)}
+        yield number, row
 
 
 def open_parquet(content: bytes, name: str, share: float) -> Source:

@@ -37,7 +37,8 @@ def open_delimited(content: bytes, name: str) -> Source:
     text.seek(0)
     is_guess = encoding.casefold().endswith("1252")
     notes = [f"Read {name} as Windows-1252. If names look wrong, save it in UTF-8."] * is_guess
-    return Source(tidied(_text_lines(text, _separator(head), name)), notes=notes)
+    separator = _separator(head)
+    return Source(tidied(_text_lines(text, separator, name)), notes=notes, separator=separator)
 
 
 def _encoding(content: bytes) -> str | None:
@@ -58,9 +59,18 @@ def _separator(head: str) -> str:
     head = head[:SNIFFED_CHARACTERS]
     # CleverCSV alone misjudges some short files, so it chooses among those that cut evenly.
     even = {each: _evenly_cut(head, each) for each in SEPARATORS}
+    if not any(even.values()) and _is_cut_by_spaces(head):
+        return " "
     plausible = [each for each, lines in even.items() if lines == max(even.values())]
     dialect = clevercsv.Detector().detect(head, delimiters=plausible)
     return dialect.delimiter if dialect and dialect.delimiter in plausible else plausible[0]
+
+
+def _is_cut_by_spaces(text: str) -> bool:
+    """Tell what R and NumPy write by default from one column of words."""
+    rows = csv.reader(text.splitlines(), delimiter=" ", skipinitialspace=True)
+    widths = {len(row) for row in islice(rows, SNIFFED_LINES // 10) if row}
+    return len(widths) == 1 and widths.pop() > 2
 
 
 def _evenly_cut(text: str, separator: str) -> int:

@@ -26,6 +26,7 @@ class Source:
     unit: str = "line"  # what the numbers count
     has_numbers: bool = False  # the format stores them as such, so they come with a point
     notes: list[str] = field(default_factory=list)
+    separator: str = ","
 
 
 def read_bytes(path: Path) -> bytes:

@@ -23,7 +23,7 @@ class ModelColumns:
     """Each model's one column for two classes, or its columns in the order of `classes`."""
 
     headers: Mapping[str, Sequence[str]]
-    classes: Sequence[str] = ()  # as the headers spell them; empty with one column a model
+    classes: Sequence[str] = ()  # as the headers spell them; empty if they name none
 
     @property
     def all_headers(self) -> list[str]:
@@ -43,10 +43,14 @@ def find_models(
     known = set(map(class_key, labels))
     parts = {header: _model_and_class(header, known) for header in free if ":" in header}
     classes_named = {class_key(label) for _, label in parts.values()}
+    numeric = [name for name in free if _could_be_model(table.cells[name], typed[name])]
     if classes_named & known or (len(labels) > 2 and len(classes_named) > 1):
         found = _by_class(parts, table.name)
+        if len(labels) == 2 and len(classes_named) == 1 and set(numeric) <= set(parts):
+            # forest:yes alone is one column a model, and says which label it predicts.
+            others = [label for label in labels if class_key(label) not in classes_named]
+            found = ModelColumns(found.headers, [*others, *found.classes])
     else:
-        numeric = [name for name in free if _could_be_model(table.cells[name], typed[name])]
         found = ModelColumns({name: [name] for name in numeric})
     if not found.headers:
         raise InputError(
@@ -130,10 +134,11 @@ def _read_model(
                 f"{table.place(column.isna())}. Correct it, or remove the row. {NOT_A_MODEL}"
             )
         if not are_logits and (is_outside := ~column.between(-SLACK, 1 + SLACK)).any():
+            percentages = " If they are percentages, divide them by 100."
             raise InputError(
                 f"{column[is_outside].iloc[0]:g} in {table.place(is_outside)} is outside 0 to 1, "
-                f"so it is no probability. If the predictions are logits, add --logits. "
-                f"{NOT_A_MODEL}"
+                "so it is no probability. If the predictions are logits, add --logits."
+                f"{percentages * bool(column.between(0, 100).all())} {NOT_A_MODEL}"
             )
     values = np.column_stack(columns)
     if len(headers) == 1:

@@ -22,7 +22,8 @@ ENVIRONMENT_WORDS = (
     "environment environments env domain site hospital year quarter month season region country "
     "state city market store cohort batch source occupation"
 )
-LEAST_ENVIRONMENT_ROWS, LARGEST_SHARE, HELD_OUT_SHARE = 20, 0.8, 0.15
+OUTPUT_WORDS = {"p", "prob", "proba", "probability", "pred", "prediction", "model"}
+LEAST_ENVIRONMENT_ROWS, LARGEST_SHARE, HELD_OUT_SHARE = 10, 0.8, 0.15
 AGREEMENT = 0.5  # the correlation that models of one target can be expected to have
 
 
@@ -119,6 +120,9 @@ def _outputs(rest: pd.DataFrame) -> tuple[list[str], bool]:
         by_class
     ):
         return by_class, not is_share[by_class].all()
+    shares = list(is_share.index[is_share])
+    if sum(":" in header or bool(words_of(header) & OUTPUT_WORDS) for header in shares) >= 2:
+        return shares, False
     is_signed = (fractional.min() < 0) & (fractional.max() > 0)
     for are_logits, columns in enumerate((is_share.index[is_share], is_signed.index[is_signed])):
         pairs = np.triu_indices(min(len(columns), 50), k=1)

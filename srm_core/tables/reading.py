@@ -18,6 +18,8 @@ from srm_core.tables.lines import SNIFFED_LINES, Line, read_bytes
 
 NO_TARGET = ("na", "n/a", "#n/a", "nan", "null", "?")
 TOTALS = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
+NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,/:-]*")  # or a date
+MOST_TITLE_ROWS = 20
 TEXT = "string[pyarrow]"  # a tenth of the memory of Python's strings
 CHUNK_CELLS = 200_000
 
@@ -29,6 +31,7 @@ class Table:
     notes: list[str]  # on what was left out
     unit: str = "line"  # what the index counts
     has_numbers: bool = False  # the format stores them as such, so a point is a decimal mark
+    separator: str = ","
 
     def find(self, name: str) -> str | None:
         """Return the header that `name` means, whatever its case and padding."""
@@ -85,7 +88,7 @@ def parse_table(content: bytes, name: str, known: Collection[str] = (), share: f
     cells = body.read(chain(head[start + 1 :], source.lines), share)
     notes = [*source.notes, *body.notes]
     cells = with_iso_dates(_named_columns(cells, name, notes), notes)
-    return Table(name, cells, notes, source.unit, source.has_numbers)
+    return Table(name, cells, notes, source.unit, source.has_numbers, source.separator)
 
 
 def _blank_unlabelled(table: Table, target: str) -> None:
@@ -97,7 +100,10 @@ def _blank_unlabelled(table: Table, target: str) -> None:
             f"Read {markers} in {target!r} as missing. If that is a class, rename it."
         )
     # Such a row may hold units or a remark, which would make numeric columns look like text.
-    if (is_unlabelled := is_marked | (labels == "")).any():
+    # The target's own name is there if its header is merged over two rows.
+    is_header = labels == target
+    is_header &= bool(is_header.iloc[0] and is_header.sum() == 1)
+    if (is_unlabelled := is_marked | (labels == "") | is_header).any():
         table.cells.loc[is_unlabelled] = ""
 
 
@@ -109,7 +115,15 @@ def _header_position(rows: list[list[str]], known: Collection[str]) -> int:
     filled = [sum(map(bool, row)) for row in rows]
     wide = [position for position, count in enumerate(filled) if count > max(filled) / 2]
     named = [each for each in wide if _names_any(rows[each], known)]
-    return (named or wide or [0])[0]
+    if named or not wide:
+        return (named or [0])[0]
+    # A title can fill several cells too. Then a fuller row of words stands above the numbers.
+    worded = [each for each in wide if not any(map(NUMBER.fullmatch, rows[each]))]
+    if worded and worded[-1] < min(MOST_TITLE_ROWS, wide[-1]):
+        fullest = max(worded, key=filled.__getitem__)
+        if filled[fullest] == max(filled) > filled[wide[0]] and rows[wide[0]][0]:
+            return fullest
+    return wide[0]
 
 
 class _Body:

@@ -73,6 +73,14 @@ class Spellings:
         return np.where(np.isinf(numbers), np.nan, numbers)
 
 
+def has_value(column: pd.Series) -> Mask:
+    """Mark the cells that are not blank, nor a marker such as NA or - among numbers."""
+    spellings = Spellings.of(column)
+    if spellings.marks:
+        return np.isin(spellings.codes, spellings.bare.index)
+    return (column != "").to_numpy(bool)
+
+
 def typed_columns(table: Table, decimal: str | None = None) -> tuple[pd.DataFrame, list[str]]:
     """Return the table with its numeric columns as floats, and notes on doubtful columns."""
     spellings = {name: Spellings.of(column) for name, column in table.cells.items()}
@@ -137,8 +145,10 @@ def _require_clear(spellings: Spellings, table: Table) -> None:
     if not len(doubtful):
         return
     first, value = doubtful[0], spellings.values[doubtful[0]]
-    # Three decimals on every value is ordinary. Next to bare integers they may be thousands.
-    if "," in value or (len(doubtful) < len(spellings.bare) and not table.has_numbers):
+    # Three decimals on every value is ordinary. Next to bare integers they may be thousands, as
+    # they may be wherever the separator leaves room for decimal commas.
+    may_be_thousands = len(doubtful) < len(spellings.bare) or table.separator != ","
+    if "," in value or (may_be_thousands and not table.has_numbers):
         raise InputError(
             f"{value!r} in {table.place(spellings.column == value)}, could be {point[first]:g} or "
             f"{comma[first]:g}. Name the decimal mark with --decimal . or --decimal ,"

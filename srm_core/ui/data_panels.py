@@ -15,6 +15,7 @@ from srm_core.evaluation.held_out import split_names
 from srm_core.solver import Settings
 from srm_core.tables.preview import Preview, preview_of
 from srm_core.ui import caches, export_panels, upload_form, uploads
+from srm_core.ui.jobs import is_read_only
 from srm_core.ui.selection import Selection
 from srm_core.ui.studies import switch_study
 from srm_core.ui.text import paragraph, plain, showing_errors
@@ -45,12 +46,10 @@ class File:
 
 def heading() -> None:
     st.title("What about my models?", anchor=False)
-    paragraph(
-        "Bring a table or your models' predictions, and get a verdict and weights to deploy. "
-        "An upload is visible to you alone, and lasts until you close or reload this tab.",
-        "note",
-    )
-    for column, (lead, text) in zip(st.columns(3), LAYOUTS.items(), strict=True):
+    offer = "Bring a table or your models' predictions, and get a verdict and weights to deploy."
+    terms = "An upload is visible to you alone, and lasts until you close or reload this tab."
+    paragraph(offer if is_read_only() else f"{offer} {terms}", "note")
+    for column, (lead, text) in zip(st.columns(3, gap="medium"), LAYOUTS.items(), strict=True):
         with column:
             paragraph(text, "fact", lead)
 
