@@ -81,6 +81,16 @@ def test_a_doubtful_decimal_mark_is_asked_for():
     assert "--decimal=," in mark.select(",").run().code[0].value
 
 
+@pytest.mark.parametrize(
+    ("headers", "is_asked"), [("gpt:4,llama:8b", True), ("forest:yes,linear:yes", False)]
+)
+def test_the_predicted_label_can_be_chosen_unless_the_headers_name_it(headers, is_asked):
+    content = f"y,{headers}\nno,0.1,0.2\nyes,0.7,0.8\nyes,0.5,0.6\n".encode()
+    app = upload(open_app("your_data"), "t.csv", content)
+    assert app.code[0].value.startswith("srm-precompute predictions")
+    assert ("Probability of" in [each.label for each in app.selectbox]) == is_asked
+
+
 def test_a_read_only_server_takes_no_upload(monkeypatch):
     monkeypatch.setenv("SRM_LAB_READ_ONLY", "1")
     app = open_app("your_data")

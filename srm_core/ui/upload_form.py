@@ -8,6 +8,7 @@ import streamlit as st
 from srm_core.charts.sheet import Sheet
 from srm_core.limits import MOST_ENVIRONMENTS
 from srm_core.tables.holdout import BLANK
+from srm_core.tables.outputs import class_key
 from srm_core.tables.preview import Preview, usual_holdout
 from srm_core.ui import components
 from srm_core.ui.text import paragraph
@@ -172,7 +173,8 @@ def _features_control(request: Request, preview: Preview, free: list[str], key: 
 
 def _output_controls(request: Request, preview: Preview, target: str, key: str) -> None:
     labels = [label for label in preview.values[target] if label != BLANK]
-    if len(labels) == 2 and not any(":" in column for column in preview.outputs):
+    named = {class_key(column.rpartition(":")[2]) for column in preview.outputs if ":" in column}
+    if len(labels) == 2 and named.isdisjoint(map(class_key, labels)):
         positive = st.selectbox(
             "Probability of",
             labels,
