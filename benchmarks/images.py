@@ -27,7 +27,7 @@ ARCHITECTURE = "torchvision/resnet18"
 MODELS, CLASSES, ENVIRONMENTS = 10, 5, 4
 CPU_IMAGES, GPU_IMAGES = 100, 5000
 FEWER_IMAGES, MORE_IMAGES = 1000, 10_000
-MEMORY_SIZE = 96  # pixels: enough for 10,000 decoded images to break the target
+COMMAND_SIZE = 128  # pixels: a third of the default's work, which makes a repeat look slower
 # A process's own high-water mark: ru_maxrss would start from this much larger parent's.
 PEAK_MEMORY = """
 import atexit, re
@@ -117,8 +117,8 @@ def speeds(scratch: Path, checkpoints: Sequence[Path]) -> Iterator[Check]:
 def whole_commands(scratch: Path, backbone: str) -> Iterator[Check]:
     fewer = write_images(scratch / "fewer", FEWER_IMAGES)
     more = write_images(scratch / "more", MORE_IMAGES)
-    _, small = command(fewer, backbone, scratch / "small", MEMORY_SIZE)
-    first, large = command(more, backbone, scratch / "large", MEMORY_SIZE)
+    _, small = command(fewer, backbone, scratch / "small", COMMAND_SIZE)
+    first, large = command(more, backbone, scratch / "large", COMMAND_SIZE)
     detail = f"{small / 1e3:.0f} MB, then {large / 1e3:.0f} MB"
     yield Check(
         "growth in peak memory for 10 times the images",
@@ -126,7 +126,7 @@ def whole_commands(scratch: Path, backbone: str) -> Iterator[Check]:
         at_most=1.3,
         detail=detail,
     )
-    again, _ = command(more, backbone, scratch / "large", MEMORY_SIZE)
+    again, _ = command(more, backbone, scratch / "large", COMMAND_SIZE)
     detail = f"{again:.1f} s against {first:.1f} s"
     yield Check("a repeated run's share of the first", again / first, at_most=0.05, detail=detail)
 

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.decomposition import PCA
 
 from precompute.vision.collection import Collection
 from precompute.vision.designs import Design
@@ -52,6 +50,8 @@ def _sample(rows: Indices, most: int = SAMPLE_ROWS) -> Indices:
 
 def _reduced(cached: CachedOutput, known: Indices, width: int) -> tuple[Features, str]:
     """A Gaussian distance costs the cube of the width, so keep the leading components."""
+    from sklearn.decomposition import PCA  # slow to import, and a repeated run needs none of it
+
     full = cached[known[:1]].shape[1]
     source = f"the first model's {full:,} features."
     if not width or full <= width:
@@ -66,6 +66,8 @@ def _reduced(cached: CachedOutput, known: Indices, width: int) -> tuple[Features
 
 def _clusters(collection: Collection, features: Features, known: Indices, seed: int) -> Categories:
     """Cut each environment by K-Means, and name each piece after its commonest classes."""
+    from sklearn.cluster import KMeans  # as above
+
     names: list[str] = []
     codes = np.zeros(len(collection), np.intp)
     environments = collection.environments.take(known)
