@@ -14,7 +14,7 @@ with open_page(__file__, "Gates") as view:
     if has_part(view, subject, gates.PART):
         choice = panels.controls(view, subject)
         panels.verdict(choice)
-        panels.table_two(subject, choice)
+        panels.table_two(view, subject, choice)
         panels.weights_by_cluster(choice)
         panels.learning_curves(choice)
         panels.one_row(view, choice)

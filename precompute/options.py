@@ -30,7 +30,12 @@ def save_study(study: Study, folder: Path, overwrite: bool) -> str:
     console.print("Measuring the distances between environments…")
     study.save(folder, overwrite=overwrite)
     splits = ", ".join(f"{len(split):,} {name}" for name, split in study.splits.items())
+    models, places = _counted(study.models, "model"), _counted(study.environments, "environment")
     return (
-        f"Wrote {folder}: {len(study.models)} models, {len(study.environments)} environments, "
+        f"Wrote {folder}: {models}, {places}, "
         f"{len(study.fit):,} fitting rows{' and ' if splits else ''}{splits}."
     )
+
+
+def _counted(names: list[str], noun: str) -> str:
+    return f"{len(names)} {noun}{'s' * (len(names) != 1)}"

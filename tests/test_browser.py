@@ -114,6 +114,16 @@ def test_settings_follow_to_the_next_page_and_back(page, address):
     expect(page).to_have_url(re.compile(r"\?study=adult-even&lam=0$"))
 
 
+def test_back_and_a_page_with_another_home_keep_the_study(page, address):
+    visit(page, start := f"{address}/?study=adult-evolved")
+    page.get_by_role("link", name="Gates").click()
+    expect(page.get_by_role("heading", name="Table 2")).to_be_visible()
+    expect(page).to_have_url(f"{address}/gates?study=adult-evolved")
+    page.go_back()
+    expect(page).to_have_url(start)
+    expect(page.locator(".srm-shares")).to_contain_text("Evolved 1")
+
+
 # A link to each page, something that only that link's view shows, and the page's last drawing.
 LINKS = {
     "Explore": ("explore?lam=0.25", "#srm-lam-value:text-is('0.25')", ".srm-chart .main-svg"),

@@ -164,7 +164,17 @@ def test_the_player_draws_the_recorded_genomes_and_its_link_restores_them(page_a
     shows(history.genomes[1].reshape(90, -1))
 
     page.get_by_label(re.compile("^DBSCAN, k = 20, Gaussian")).click()
-    page.wait_for_url(re.compile("cell=dbscan-20-gaussian"))
+    for _ in range(3):
+        page.keyboard.press("ArrowRight", delay=250)
+    page.wait_for_url(re.compile("cell=dbscan-50-gaussian"))
+    expect(page.get_by_text("DBSCAN, k = 50, Gaussian.")).to_be_visible(timeout=PATIENCE)
+    expect(page.locator(".srm-cells :checked")).to_have_value("dbscan-50-gaussian")
+
+    page.get_by_label("Next generation").click()
+    page.wait_for_url(re.compile("generation=2"))
+    for move, generation in ((page.go_back, 1), (page.go_forward, 2)):
+        move()
+        shows(history.genomes[generation].reshape(90, -1))
     page.close()
 
 

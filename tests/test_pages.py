@@ -54,6 +54,11 @@ def drag(app, name, value, released):
     assert not app.run().exception
 
 
+def test_compare_leads_with_the_chosen_reference():
+    text = text_of(open_app("compare", grouping="occupation", against="group-dro"))
+    assert "<strong>Against Group DRO, SRM is worse" in text
+
+
 def test_explore_opens_on_a_real_result(adult):
     app, solution = open_app(), solve(adult)
     html = live(app)["html"]

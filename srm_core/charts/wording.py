@@ -20,7 +20,8 @@ def verdict_html(study: Study, snapshot: Snapshot, split: str, kind: str = "verd
     finding, backing = against_uniform(
         metric, snapshot.srm, snapshot.uniform, snapshot.differences[metric], split
     )
-    return paragraph_html(backing, kind, finding)
+    warning = "" if snapshot.solution.converged else "The solver stopped short. "
+    return paragraph_html(backing, kind, warning + finding)
 
 
 def reading_notes(study: Study) -> list[str]:

@@ -16,6 +16,7 @@ from srm_core.study import Scores, Split, Study
 from srm_core.study.scores import Outcomes, score_rows
 
 Pair = tuple[str, str]
+FINDINGS = {1: "is better", 0: "shows no detectable difference", -1: "is worse"}
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,20 @@ class Comparison:
     def against_erm(self, metric: Metric) -> str:
         """Say whether the adversary and the graph add anything to fitting the weights at all."""
         difference = self.differences[metric]["srm", "erm"]
-        finding = {1: "is better", 0: "shows no detectable difference", -1: "is worse"}
         return (
             "Against ERM, which fits weights with no adversary and no graph, SRM "
-            f"{finding[difference.sign(metric)]}: {metric.change(difference.estimate)} "
+            f"{FINDINGS[difference.sign(metric)]}: {metric.change(difference.estimate)} "
             f"{metric.unit} ({difference.span(metric)})."
+        )
+
+    def against_rival(self, metric: Metric) -> str:
+        """Say how SRM does against the chosen reference, unless the verdict already does."""
+        if self.rival == "uniform":
+            return ""
+        difference, rival = self.differences[metric]["srm", self.rival], METHODS[self.rival].title
+        return (
+            f"Against {rival}, SRM {FINDINGS[difference.sign(metric)]}: "
+            f"{metric.change(difference.estimate)} {metric.unit} ({difference.span(metric)})."
         )
 
     def learner_summary(self, metric: Metric) -> dict[str, float]:

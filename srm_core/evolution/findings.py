@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtri
 
+from srm_core.evaluation.intervals import TAILS
 from srm_core.evaluation.metrics import ACCURACY
 from srm_core.evolution.alignment import Alignment
 from srm_core.evolution.gates import GateResults, Loss, name_of_loss
@@ -43,6 +45,14 @@ def run_finding(history: History) -> tuple[str, str]:
     return f"{history.settings.title} {verdict}:", (
         f"{fitness:.1%} against {accuracy:.1%} on {split}, with {blind} left unscored. "
         f"Mean diversity goes from {diversity[0]:.2f} to {diversity[-1]:.2f}."
+    )
+
+
+def single_seed_caution(history: History) -> str:
+    reach = ndtri(TAILS[1]) * history.standard_error(hardest_split(history.cast.splits))
+    return (
+        f"One seed each. One accuracy is good to ±{100 * reach:.1f} points, so read the last "
+        "chart for large differences only."
     )
 
 

@@ -37,7 +37,7 @@ def scene() -> Scene:
             "says": [
                 finding,
                 f"After {STEPS} steps, w is off by {100 * weight_error:.2f} percentage points, and "
-                f"q by up to {100 * mixture_error:.2f}.",
+                f"q by up to {100 * mixture_error:.2f} points.",
             ],
         }
 

@@ -10,6 +10,9 @@ from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.held_out import outcomes_of
 from srm_core.evaluation.intervals import Difference, differences
 from srm_core.evaluation.metrics import ACCURACY, LOG_LOSS, Metric
+from srm_core.evolution.gates import read_gates
+from srm_core.evolution.history import read_runs
+from srm_core.evolution.settings import RunSettings
 from srm_core.lessons.lesson import Sighting
 from srm_core.solver import Settings
 from srm_core.study import Study
@@ -64,7 +67,7 @@ def chased_year() -> Sighting:
         {
             "See the chase": _link("", study="wages-early-3", lam="0"),
             "See its cost": _link(
-                "compare", study="wages-early-3", against="erm", metric="log_loss"
+                "compare", study="wages-early-3", lam="0", against="erm", metric="log_loss"
             ),
         },
     )
@@ -110,9 +113,13 @@ def overshoot() -> Sighting:
 
 
 def evolution_and_gates() -> Sighting:
+    study = Study.open("adult-evolved")
+    run = read_runs(study)[1][RunSettings.of("paper").key]
+    lead = read_gates(study)["evolved"].scores.lead("vanilla", "uniform", "test-ood")
     return Sighting(
-        "The Evolution page runs both fitness functions on the Adult census data. The Gates page "
-        "measures whether a trained gate beats fixed weights on real rows.",
+        f"{ADULT}, the paper's fitness climbs to {run.fitness[-1].max():.1%} while accuracy on new "
+        f"rows is {run.scores('test-id')[-1]:.1%}. A gate over the evolved models gains little: "
+        f"its held-out accuracy minus uniform weights' is {_with_interval(lead, ACCURACY)}.",
         {"See evolution on Adult": "evolution", "See gates": "gates"},
     )
 

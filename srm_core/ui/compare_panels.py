@@ -50,7 +50,10 @@ def question_controls(view: View, selection: Selection) -> Question:
 def verdict(question: Question) -> None:
     comparison, metric = question.comparison, question.metric
     finding, backing = comparison.verdict(metric)
-    paragraph(f"{backing} {comparison.against_erm(metric)}", "finding", finding)
+    if lead := comparison.against_rival(metric):
+        paragraph(f"{finding} {backing}", "finding", lead)
+    else:
+        paragraph(f"{backing} {comparison.against_erm(metric)}", "finding", finding)
     notes = list(question.selection.snapshot.solution.notes)
     if metric is WORST_GROUP and (small := small_groups(comparison.split)):
         sizes = comparison.scores["srm"].group_sizes

@@ -54,8 +54,9 @@ def _alignment(view: View, subject: Subject) -> None:
     paragraph(
         f"Each cell is r² between fitness and {grid.split} accuracy over {grid.accuracy.shape[1]} "
         f"random ensembles of {grid.models}, drawn from a bank of {grid.bank} models. ↓ marks a "
-        "falling trend. A high r² among poor ensembles does not make them good, so choose a cell "
-        "and read its scatter.",
+        "falling trend. Each row is a way to cluster the training rows into k clusters, and each "
+        "block a start: how many of them a model trains on (Gaussian: about half). A high "
+        "r² among poor ensembles does not make them good, so choose a cell and read its scatter.",
         "note",
     )
     cells = {cell.key: cell for cell in grid.cells}
@@ -63,7 +64,9 @@ def _alignment(view: View, subject: Subject) -> None:
     components.component("cells")(
         key="cells",
         data={**alignment_grid(grid, average), "chosen": cell.key, "description": "Alignment"},
-        on_choice_change=lambda: view.set("cell", str(st.session_state["cells"]["choice"]["key"])),
+        on_choice_change=lambda: view.set(
+            "cell", str(st.session_state["cells"]["choice"]["state"])
+        ),
     )
     fewer = f" DBSCAN found {cell.found} clusters." if cell.found < cell.clusters else ""
     r_squared = grid.correlation(cell, average) ** 2
@@ -105,12 +108,7 @@ def _terms(view: View, subject: Subject) -> None:
             st.selectbox, "base", "In", titles, width=320, help="The settings that stay the same."
         )
     compared = [runs[key] for key in families[base]]
-    reach = 196 * compared[0].standard_error(findings.hardest_split(compared[0].cast.splits))
-    paragraph(
-        f"One seed each. One accuracy is good to ±{reach:.1f} points, so read the last chart for "
-        "large differences only.",
-        "note",
-    )
+    paragraph(findings.single_seed_caution(compared[0]), "note")
     figure_grid("terms", term_figures(compared, term, TERMS[term]))
 
 

@@ -36,7 +36,8 @@ def two_runs(view: View, subject: Subject) -> None:
     titles = {key: title for key, (title, _) in choices.items()}
     about = (
         "Paper is the algorithm as printed. Guarded keeps three models off every cluster, so that "
-        "each stays scored. Diverse adds crowding and crossover between models. Type to search."
+        "each stays scored. Diverse adds crowding and crossover between models. EVE ensembles vote "
+        "equally, and WEE ensembles evolve their weights. Type to search."
     )
     left, right = st.columns(2)
     chosen = [
@@ -95,7 +96,7 @@ def _player(view: View, runs: list[History], is_live: bool) -> None:
     )
 
     def remember() -> None:
-        position = st.session_state[KEY]["position"]
+        position = st.session_state[KEY]["position"]["state"]
         generation = position["generation"]
         view.set("generation", *([] if generation is None else [str(generation)]))
         view.set("ensemble", str(position["ensemble"]))

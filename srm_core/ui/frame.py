@@ -44,7 +44,6 @@ def open_page(script: str, title: str) -> Iterator[View]:
     for name in ("page", Path(script).stem):
         if (sheet := FRONTEND / f"{name}.css").exists():
             st.html(sheet)
-    _page_links(Path(script))
     serve_scripts()
     _use_one_thread()
     keep_pot_from_importing_torch()
@@ -53,16 +52,18 @@ def open_page(script: str, title: str) -> Iterator[View]:
     # A slider's request may carry an older URL than the one that was last written.
     if take_request(view) is None and not st.session_state.pop("was_released", False):
         view.read_url(title)
+    _page_links(Path(script), view)
     with showing_errors():
         yield view
     view.write_url(title)
 
 
-def _page_links(current: Path) -> None:
+def _page_links(current: Path, view: View) -> None:
     # Streamlit's own menu is measured again on every update, which slows a drag by a sixth.
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="pages"):
         for name, title in PAGES.items():
-            st.page_link(current.with_name(f"{name}.py"), label=title)
+            # With the settings in the link, following it is one step in the browser's history.
+            st.page_link(current.with_name(f"{name}.py"), label=title, query_params=view.values)
 
 
 @cache

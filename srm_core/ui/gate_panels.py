@@ -89,7 +89,7 @@ def verdict(choice: Choice) -> None:
     )
 
 
-def table_two(subject: Subject, choice: Choice) -> None:
+def table_two(view: View, subject: Subject, choice: Choice) -> None:
     scores = choice.results.scores
     st.subheader("Table 2", anchor=False)
     with st.container(key="wide-table"):
@@ -105,7 +105,7 @@ def table_two(subject: Subject, choice: Choice) -> None:
         "note",
     )
     if subject.study.tags.get("dataset") == "Adult":
-        with st.expander("The paper's Table 2, as printed"):
+        with view.expander("printed", "The paper's Table 2, as printed"):
             components.table(sheets.printed_table_two_sheet(), "The paper's Table 2")
             paragraph(
                 "These are for two of the paper's own ensembles, and were not computed here. "

@@ -37,7 +37,9 @@ class Subject:
 def open_subject(view: View, question: str, introduction: str) -> Subject:
     with st.sidebar:
         paragraph(
-            "This page follows Merrill and Huang, Multi-Level Selection for OOD Ensembles.",
+            "This page follows Merrill and Huang, Multi-Level Selection for OOD Ensembles. Their "
+            "EVE-OOD (evolutionary voting ensemble) breeds ensembles whose models vote equally, "
+            "and WEE-OOD (weighted evolutionary ensemble) also evolves the models' weights.",
             "note",
             "SRM Lab.",
         )

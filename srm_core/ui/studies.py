@@ -37,12 +37,14 @@ def pick_study(view: View, home: str = "adult") -> tuple[str, Study]:
     titles = {name: name if title in repeated else title for name, title in titles.items()}
 
     asked = view.values.get("study", [home])[-1]
-    if asked not in folders:
+    # A study that was asked for stays in the URL even at home, since pages differ in their homes.
+    name = asked if asked in folders else home
+    if name != asked:
+        view.set("study")
         st.warning(
             f"There is no study {code(asked)} on this server, so the first one is shown. "
             "An upload lasts only for the visit that made it."
         )
-    name = view.choice("study", list(titles))
 
     def switch(chosen: str) -> list[str]:
         switch_study(view, chosen)

@@ -1,18 +1,27 @@
 // A heatmap whose cells are radio buttons, so that a click or the arrow keys choose one.
 
-import { element, keptView } from "./shared.js";
+import { Reporter, element, keptView } from "./shared.js";
 
 export default function ({ parentElement, data, setStateValue }) {
-  const view = keptView(parentElement, () => ({
-    root: element("div", { class: "srm-cells", role: "radiogroup", "aria-label": data.description }),
-  }));
-  view.root.onchange = ({ target }) => setStateValue("choice", { key: target.value, at: Date.now() });
-  const source = JSON.stringify([data.columns, data.blocks]);
-  if (source !== view.source) {
-    view.source = source;
-    view.root.replaceChildren(...data.blocks.map(([title, rows]) => block(title, data.columns, rows)));
+  keptView(parentElement, () => new Cells(data.description)).update(data, setStateValue);
+}
+
+class Cells {
+  constructor(description) {
+    this.root = element("div", { class: "srm-cells", role: "radiogroup", "aria-label": description });
+    this.reporter = new Reporter(this.root, "choice");
+    this.root.addEventListener("change", ({ target }) => this.reporter.report((this.chosen = target.value)));
   }
-  for (const input of view.root.querySelectorAll("input")) input.checked = input.value === data.chosen;
+
+  update({ columns, blocks, chosen }, setStateValue) {
+    const source = JSON.stringify([columns, blocks]);
+    if (source !== this.source) {
+      this.source = source;
+      this.root.replaceChildren(...blocks.map(([title, rows]) => block(title, columns, rows)));
+    }
+    if (this.reporter.isNews(chosen, setStateValue)) this.chosen = chosen;
+    for (const input of this.root.querySelectorAll("input")) input.checked = input.value === this.chosen;
+  }
 }
 
 function block(title, columns, rows) {

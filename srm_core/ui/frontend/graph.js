@@ -67,6 +67,7 @@ export class Graph {
     if (!this.network) {
       this.network = new vis.Network(this.canvas, { nodes: this.nodes, edges: this.edges }, OPTIONS);
       this.root.network = this.network; // a canvas has no elements for a browser test to read
+      this.canvas.firstChild.tabIndex = -1; // it has no keys, and the bars say what it shows
       // vis-network would swallow the wheel, and the page could not be scrolled over the graph.
       this.canvas.addEventListener("wheel", (event) => event.stopPropagation(), true);
     }

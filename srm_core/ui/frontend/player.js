@@ -1,10 +1,9 @@
 // Plays runs of evolution side by side. Every frame is drawn here, with no trip to the server.
 
 import { RunView } from "./run.js";
-import { element, keptView } from "./shared.js";
+import { Reporter, element, keptView } from "./shared.js";
 
 const FRAME_MS = 330;
-const REPORT_MS = 400; // a pause this long writes the position to the URL
 
 export default function ({ parentElement, data, setStateValue }) {
   keptView(parentElement, () => new Player()).update(data, setStateValue);
@@ -43,25 +42,21 @@ class Player {
     );
     this.stage = element("div", { class: "stage" });
     this.root = element("div", { class: "srm-player" }, transport, this.stage);
-    this.views = [];
+    this.reporter = new Reporter(this.root, "position");
   }
 
   update({ runs, colours, position, isLive }, setStateValue) {
-    this.setStateValue = setStateValue;
     const source = JSON.stringify(runs);
-    const isNew = source !== this.source;
-    if (isNew) {
+    const hasNewRuns = source !== this.source;
+    if (hasNewRuns) {
       this.source = source;
       this.show(runs, colours);
     }
-    // The server echoes what was reported; only a new link or a live run moves the player.
-    const asked = JSON.stringify(position);
-    if (asked !== this.asked && asked !== this.reported) Object.assign(this, position);
-    this.asked = asked;
-    if (isNew && !this.timer) {
-      if (isLive) this.generation = runs.at(-1).fitness.length - 1;
-      else if (!this.reportTimer) this.generation = position.generation;
+    const isResting = !this.timer && !this.reporter.timer;
+    if (this.reporter.isNews(position, setStateValue) || (hasNewRuns && isResting)) {
+      Object.assign(this, position);
     }
+    if (isLive && isResting && position.generation === null) this.generation = runs.at(-1).fitness.length - 1;
     this.generation = Math.min(this.generation ?? this.last, this.last);
     this.chooser.value = this.ensemble;
     this.draw();
@@ -101,14 +96,8 @@ class Player {
   }
 
   report() {
-    clearTimeout(this.reportTimer);
-    this.reportTimer = setTimeout(() => {
-      this.reportTimer = null;
-      const generation = this.generation < this.last ? this.generation : null;
-      const position = { generation, ensemble: this.ensemble };
-      this.reported = JSON.stringify(position);
-      if (this.root.isConnected) this.setStateValue("position", { ...position, at: Date.now() });
-    }, REPORT_MS);
+    const generation = this.generation < this.last ? this.generation : null;
+    this.reporter.report({ generation, ensemble: this.ensemble });
   }
 
   draw() {

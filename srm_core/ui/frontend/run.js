@@ -1,8 +1,7 @@
 // One run at one generation: its scores, and a genome grid whose row sums are the bars.
 
-import { element } from "./shared.js";
+import { element, percent } from "./shared.js";
 
-const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
 
 function bitReader(base64) {
@@ -86,7 +85,7 @@ export class RunView {
     this.remark.textContent = generation < asked ? ` at generation ${generation}, its last` : "";
     for (const [name, value] of this.figures) {
       const score = this.score(name, generation, choice);
-      value.textContent = name === "diversity" ? score.toFixed(2) : percent(score);
+      value.textContent = name === "diversity" ? score.toFixed(2) : percent(score, 1);
     }
     this.drawTrace(generation, choice);
     this.drawGenomes(generation, choice);
@@ -120,7 +119,7 @@ export class RunView {
         }
       });
       strip.draw((ensembles.length - 1) * stride + models, 1, ...shapes);
-      bar.style.width = percent(used / total);
+      bar.style.width = percent(used / total, 1);
       count.textContent = used;
       root.classList.toggle("unscored", position < clusters.length && used === total);
     });

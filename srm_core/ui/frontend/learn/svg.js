@@ -17,7 +17,7 @@ export function svg(tag, attributes = {}, ...children) {
   return made;
 }
 
-export const percent = (share) => `${Math.round(100 * share)}%`;
+export { percent } from "../shared.js";
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 export const through = (points) =>
   `M${points.map(([x, y]) => `${x.toFixed(1)} ${y.toFixed(1)}`).join("L")}`;
