@@ -1,7 +1,6 @@
 """`python -m precompute`, installed as `srm-precompute`."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -24,7 +23,7 @@ for family in (tables, vision, evolution, gates):
 
 @app.command()
 def bundled(
-    family: Annotated[str, Argument(help="adult, wages or pacs.")] = "adult",
+    family: Annotated[str, Argument(help="adult, evolved, wages or pacs.")] = "adult",
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write them here, not over the app's own.")
     ] = None,
@@ -37,28 +36,16 @@ def bundled(
     """Rebuild the studies that ship with the app."""
     from precompute.bundled import open_family
 
-    names, studies = open_family(family, images, cache)
     parent, overwrite = (BUNDLED, True) if out is None else (out, overwrite)
+    names, studies = open_family(family, parent, images, cache)
     for name in names:
         check_destination(parent / name, overwrite)
     for name, study in studies:
-        # The trees would take more room than everything else in the study.
-        print(save_study(replace(study, parts={}), parent / name, overwrite))
-
-
-def spread_holdout(arguments: list[str]) -> list[str]:
-    """Rewrite `--holdout a b` as `--holdout a --holdout b`, which is all that Typer takes."""
-    spread: list[str] = []
-    for word in arguments:
-        follows_value = spread[-2:-1] == ["--holdout"]
-        if follows_value and not word.startswith("--") and not Path(word).is_file():
-            spread.append("--holdout")
-        spread.append(word)
-    return spread
+        print(save_study(study, parent / name, overwrite))
 
 
 def main() -> None:
-    command_line.run(app, spread_holdout(sys.argv[1:]))
+    command_line.run(app, sys.argv[1:])
 
 
 if __name__ == "__main__":

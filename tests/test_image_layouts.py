@@ -115,7 +115,7 @@ def test_strays_are_ignored_and_a_missing_class_shifts_nothing(tmp_path):
     for stray in (
         "notes.txt", "cover.png", "day/cover.png", "day/red/Thumbs.db", "day/red/._0.png",
         "day/.ipynb_checkpoints/0.png", "day/red/.hidden/0.png", "__MACOSX/day/0.png",
-        "splits/lists/a.txt", "plots/figures/loss.png",
+        "splits/lists/a.txt", "plots/figures/loss.png", "day/_thumbs/0.png",
     ):  # fmt: skip
         (tmp_path / stray).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / stray).write_bytes(b"")
@@ -125,6 +125,22 @@ def test_strays_are_ignored_and_a_missing_class_shifts_nothing(tmp_path):
     assert len(collection) == 8
     for path, code in zip(collection.paths, collection.labels.codes, strict=True):
         assert collection.labels.names[code] in path
+
+
+def test_an_environment_with_its_own_spelling_is_not_dropped(tmp_path):
+    write_folders(tmp_path, per_class=1, size=4)
+    for label in list((tmp_path / "dusk").iterdir()):
+        label.rename(label.with_name(label.name.title()))
+    with pytest.raises(InputError, match="'dusk' has the class 'Blue' where the others have"):
+        read_collection(tmp_path)
+
+
+def test_a_path_is_a_repeat_whether_relative_or_absolute(tmp_path):
+    (tmp_path / "list.csv").write_text(
+        f"path,label,environment\na.png,cat,x\n{tmp_path}/a.png,dog,y"
+    )
+    with pytest.raises(InputError, match="repeats a path"):
+        read_collection(tmp_path / "list.csv")
 
 
 def test_the_wrong_folder_gets_advice(tmp_path):

@@ -13,7 +13,7 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 
-from precompute.vision import inference, runtime, shards, training, workshop
+from precompute.vision import inference, progress, runtime, shards, training, workshop
 from precompute.vision.backbones import Backbone
 from precompute.vision.members import pretrained_top
 from precompute.vision.recipe import Layers, Recipe
@@ -91,13 +91,17 @@ def test_fine_tuning_moves_the_first_layer_but_the_probe_does_not(build, backbon
     assert sorted(is_same) == [False, False, True]
 
 
-def test_training_reads_no_fitting_or_test_image(build, folder, tmp_path):
-    first = build(out="first")
+@pytest.mark.parametrize("layers", ["head", "block", "all"])
+def test_training_reads_no_fitting_or_test_image(build, folder, tmp_path, layers):
+    flags = {"train": layers, "steps": 2, "models": 1}
+    if layers == "block":
+        flags["backbone"] = write_weights(tmp_path / "deeper.safetensors", TINY_DEEPER)
+    first = build(out="first", **flags)
     copy = shutil.copytree(folder, tmp_path / "copy")
     files = sorted(copy.glob("*/*/*.png"))
     for row in [*first.fit.row_ids, *first.splits["test-ood"].row_ids[1:]]:
         Image.new("RGB", (8, 8), (int(row), 0, 0)).save(files[row])
-    second = build(copy, out="second", cache=tmp_path / "other")
+    second = build(copy, out="second", cache=tmp_path / "other", **flags)
     assert np.allclose(logits(first)[:, 0], logits(second)[:, 0], atol=1e-4)
     assert not np.allclose(logits(first)[:, 1], logits(second)[:, 1], atol=1e-4)
 
@@ -116,7 +120,7 @@ def test_checkpoints_match_a_plain_torchvision_loop(build, folder, tmp_path, dec
     networks = [tiny_network(seed=seed) for seed in (1, 2)]
     write_weights(tmp_path / "pool/a.safetensors", seed=1)
     wrapped = {f"module.{name}": each for name, each in networks[1].state_dict().items()}
-    torch.save({"epoch": 3, "state_dict": wrapped}, tmp_path / "pool/b.pt")
+    torch.save({"dropout": np.float64(0.1), "state_dict": wrapped}, tmp_path / "pool/b.pt")
     study = build(checkpoint=tmp_path / "pool", backbone=TINY)
 
     normalise = transforms.Normalize(*(networks[0].pretrained_cfg[k] for k in ("mean", "std")))
@@ -190,6 +194,34 @@ def test_a_repeat_does_nothing_and_a_changed_image_is_noticed(build, folder, tmp
     after = logits(build(copy, overwrite=True))
     assert np.allclose(after[:, 0], before[:, 20], atol=1e-4)
     assert not np.allclose(after[:, 0], before[:, 0], atol=1e-4)
+
+
+def test_changed_training_images_retrain_despite_a_warm_cache(build, folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    before = logits(build(copy))
+    for number in range(10):
+        shutil.copy(copy / f"night/red/{number}.png", copy / f"day/blue/{number}.png")
+    assert not np.allclose(logits(build(copy, overwrite=True)), before, atol=1e-4)
+    assert "10 of the 30 test images are copies" in build.output
+
+
+def test_fixed_checkpoints_make_no_second_trial(build, backbone):
+    with pytest.raises(InputError, match="--trials needs new models"):
+        build(checkpoint=backbone, trials=2)
+
+
+def test_a_long_task_reports_its_time_remaining(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LOOKS", 0.01)
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0)
+    looks, has_printed = iter([0, 25]), threading.Event()
+
+    def measure():
+        if (done := next(looks, None)) is None:
+            has_printed.set()
+        return 25 if done is None else done
+
+    list(progress.with_progress(map(has_printed.wait, [30]), [100], "Training", measure))
+    assert "Training: 25%, 0:00:" in capsys.readouterr().err
 
 
 def test_an_interrupted_model_resumes_to_the_same_weights(build, tmp_path, monkeypatch):
@@ -297,7 +329,7 @@ def test_running_out_of_memory_shrinks_the_batch_and_changes_nothing(build, tmp_
     inference.release_networks()
     assert np.allclose(logits(build(**flags)), logits(roomy), atol=1e-3)
     most = 0
-    with pytest.raises(InputError, match="even on one image"):
+    with pytest.raises(InputError, match="however small the batch"):
         build(out="none", seed=1, **flags)
 
 

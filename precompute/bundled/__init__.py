@@ -1,15 +1,18 @@
 """Recipes for the studies that ship with the app."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from precompute.bundled import adult, wages
 from precompute.executors import InProcess
+from precompute.extras import require_extra
 from precompute.vision.cache import default_cache
 from precompute.vision.commands import require_torch
 from srm_core.errors import InputError, require_one_of
 from srm_core.study import Study
+from srm_core.study.writing import working_folder
 
 Recipes = dict[str, Callable[[], Study]]
 
@@ -27,15 +30,22 @@ FAMILIES: dict[str, Recipes] = {
 
 
 def open_family(
-    family: str, images: Path | None, cache: Path | None
+    family: str, parent: Path, images: Path | None, cache: Path | None
 ) -> tuple[list[str], Iterator[tuple[str, Study]]]:
     """Return a family's names, and an iterator that builds its studies."""
-    require_one_of(family, [*FAMILIES, "pacs"], "family of bundled studies called")
+    require_one_of(family, [*FAMILIES, "evolved", "pacs"], "family of bundled studies called")
+    if family != "pacs" and (images or cache):
+        raise InputError(f"--images and --cache are for pacs. Drop them to rebuild {family}.")
     if family in FAMILIES:
-        if images or cache:
-            raise InputError(f"--images and --cache are for pacs. Drop them to rebuild {family}.")
         recipes = FAMILIES[family]
-        return list(recipes), ((name, recipe()) for name, recipe in recipes.items())
+        # The trees would take more room than everything else in the study.
+        return list(recipes), ((name, replace(make(), parts={})) for name, make in recipes.items())
+    if family == "evolved":
+        require_extra("torch", "torch")
+        from precompute.bundled import evolved
+
+        names, work = [evolved.NAME], working_folder(parent / evolved.NAME)
+        return names, ((name, evolved.study(InProcess(), work)) for name in names)
     if images is None:
         raise InputError("PACS is not included. Download it, and give its folder with --images.")
     require_torch()

@@ -18,6 +18,7 @@ from srm_core.evolution.settings import ALGORITHMS, PRESETS, RunSettings
 from srm_core.study import Part, Study
 from srm_core.study.writing import add_part
 
+NAME = "adult-evolved"
 PRESET_SEEDS = range(5)
 TERMS = [(0.0, 0.0), (0.1, 0.0), (0.5, 0.0), (0.0, 0.1), (0.0, 0.5)]  # α and β, one at a time
 

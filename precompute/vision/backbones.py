@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
@@ -132,7 +133,8 @@ class Backbone:
         if wrong:
             raise InputError(
                 f"{self.file} does not hold a {self.name}: they differ at {listing(wrong, 3)}. "
-                "Name the file's architecture, as in timm/resnet50=FILE."
+                "Name the file's architecture, as in timm/resnet50=FILE, and for a transformer "
+                "the --size that it was trained at."
             )
         featurizer.body.load_state_dict(state, strict=False)
         return state
@@ -144,7 +146,8 @@ def read_weights(file: Path) -> dict[str, Tensor]:
         if file.suffix.lower() == ".safetensors":
             state: Any = load_file(file)
         else:
-            state = torch.load(file, map_location="cpu", weights_only=True)
+            with torch.serialization.safe_globals(_NUMBERS):
+                state = torch.load(file, map_location="cpu", weights_only=True)
         for wrapper in WRAPPERS:
             state = state.get(wrapper, state)
         tensors = {name: each for name, each in state.items() if isinstance(each, Tensor)}
@@ -158,6 +161,12 @@ def read_weights(file: Path) -> dict[str, Tensor]:
     return tensors
 
 
+# DomainBed saves its hyperparameters as NumPy numbers, under NumPy 1's name or NumPy 2's.
+_SCALAR = np.float64().__reduce__()[0]
+_NUMBERS: list[Any] = [
+    *(_SCALAR, (_SCALAR, "numpy.core.multiarray.scalar"), np.dtype),
+    *(type(np.dtype(kind)) for kind in ("f4", "f8", "i4", "i8", "?")),
+]
 _DAMAGE = (OSError, RuntimeError, EOFError, AttributeError, LookupError, ValueError)
 
 

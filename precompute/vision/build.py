@@ -11,8 +11,8 @@ from precompute.devices import resolve_device
 from precompute.executors import Executor
 from precompute.options import save_study
 from precompute.progress import console
+from precompute.vision import audit
 from precompute.vision.assembly import assemble, fingerprint
-from precompute.vision.collection import Collection
 from precompute.vision.designs import Design, plan_designs
 from precompute.vision.inventory import take_inventory
 from precompute.vision.layouts import read_collection
@@ -54,34 +54,19 @@ def prepare(
     """Read the layout, split it and check every image that a split uses."""
     collection = read_collection(source)
     designs = plan_designs(collection, holdout, seeds)
-    workshop = machines.workshop()
-    used = np.unique(np.concatenate([design.rows for design in designs]))
-    digests = take_inventory(collection, used, workshop.cache, machines.executor, skip_broken)
-    designs = [design.keeping(digests != "") for design in designs]
-    _remark_on(collection, designs, recipe)
-    return Run(collection, digests, recipe.on(workshop.device), workshop), designs
-
-
-def _remark_on(collection: Collection, designs: Sequence[Design], recipe: Recipe) -> None:
     console.print(
         f"{collection.name} has {len(collection):,} images in the environments "
         f"{listing(collection.environments.names)}."
     )
+    audit.remark_on_classes(collection, designs, trains=not recipe.checkpoints)
     if recipe.checkpoints:
-        fitting = (
-            "the 20% of each environment that DomainBed holds out when --trial_seed is this --seed"
-            if collection.roles is None
-            else "the images marked val"
-        )
-        console.print(
-            f"Weights are fitted on {fitting}. The scores are fair only if no checkpoint trained "
-            "on those images or on the held-out environment."
-        )
-        return
-    for held_out, design in {design.held_out: design for design in designs}.items():
-        seen = collection.labels.take(design.train).names
-        if unseen := [name for name in collection.labels.names if name not in seen]:
-            console.print(f"With {held_out} held out, no training image shows: {listing(unseen)}.")
+        audit.check_checkpoints(collection, designs)
+    workshop = machines.workshop()
+    used = np.unique(np.concatenate([design.rows for design in designs]))
+    digests = take_inventory(collection, used, workshop.cache, machines.executor, skip_broken)
+    designs = [design.keeping(digests != "") for design in designs]
+    audit.remark_on_copies(collection, digests, designs)
+    return Run(collection, digests, recipe.on(workshop.device), workshop), designs
 
 
 def folders_for(designs: Sequence[Design], out: Path) -> list[Path]:

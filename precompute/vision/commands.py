@@ -9,6 +9,7 @@ from typer import Argument, Option, Typer
 from precompute.executors import open_executor
 from precompute.extras import require_extra
 from precompute.options import Jobs, Out, Overwrite, Scheduler, Seed, command_as_typed
+from precompute.tables.options import TakesLists
 from precompute.vision.cache import default_cache
 from precompute.vision.recipe import Layers, Recipe
 from srm_core.errors import InputError
@@ -36,7 +37,7 @@ def require_torch() -> None:
     require_extra("torch", "torch", "torchvision", "timm", "safetensors")
 
 
-@app.command()
+@app.command(cls=TakesLists)
 def images(
     folder: Annotated[
         Path, Argument(help="environment/class/image folders, a CSV file of images, or FMoW-WILDS.")

@@ -1,15 +1,19 @@
 """Read DomainBed's layout: environment/class/image."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from precompute.progress import console
 from precompute.vision.collection import Collection
 from precompute.vision.decoding import SUFFIXES
 from srm_core.errors import InputError, listing
 from srm_core.study.building import Categories
+
+Images = dict[str, list[tuple[str, str]]]  # by environment: each image's class and file
 
 # By DomainBed's folder: the paper's name for the data set, and for each environment.
 DOMAINBED = {
@@ -49,7 +53,7 @@ def read_folders(root: Path) -> Collection:
                 f"{root} holds one folder of images. Did you mean {root / next(iter(found))}, "
                 f"whose environments would be {listing(deeper)}?"
             )
-    found = _without_strays(found)
+    found = _without_stray_classes(_without_strays(found))
     if not found:
         raise InputError(
             f"There are no images in {root} at environment/class/image. Give the folder that "
@@ -75,7 +79,7 @@ def in_sorted_order(values: Sequence[str]) -> Categories:
     return Categories(tuple(names.tolist()), codes)
 
 
-def _without_strays(found: dict[str, list[tuple[str, str]]]) -> dict[str, list[tuple[str, str]]]:
+def _without_strays(found: Images) -> Images:
     """Drop folders such as plots/ that share no class with an environment, if others do."""
     classes = {name: {label for label, _ in images} for name, images in found.items()}
     related = {
@@ -83,7 +87,26 @@ def _without_strays(found: dict[str, list[tuple[str, str]]]) -> dict[str, list[t
         for name, images in found.items()
         if any(classes[name] & own for other, own in classes.items() if other != name)
     }
+    spellings = {plain(label): label for name in related for label in classes[name]}
+    for name in sorted(found.keys() - related.keys()) if related else []:
+        if alike := sorted(label for label in classes[name] if plain(label) in spellings):
+            raise InputError(
+                f"The environment {name!r} has the class {alike[0]!r} where the others have "
+                f"{spellings[plain(alike[0])]!r}. Spell its class folders as they do."
+            )
+        console.print(f"Left out the folder {name!r}, which shares no class with the others.")
     return related or found
+
+
+def _without_stray_classes(found: Images) -> Images:
+    """Drop a class of one environment if it is like _thumbs, or if DomainBed has no such class."""
+    homes = Counter(label for images in found.values() for label in dict(images))
+    is_known = known_dataset(list(found)) is not None and max(homes.values()) > 1
+    strays = [name for name, count in homes.items() if count == 1 and (is_known or name[0] == "_")]
+    if strays:
+        console.print(f"Left out {listing(strays)}, which only one environment has.")
+    kept = {name: [each for each in own if each[0] not in strays] for name, own in found.items()}
+    return {name: images for name, images in kept.items() if images}
 
 
 def _labelled_images(environment: Path) -> list[tuple[str, str]]:

@@ -81,8 +81,9 @@ def release_networks() -> None:
 
 
 def _run_shards(workshop: Workshop, shards: Sequence[Sequence[Request]]) -> None:
-    with one_at_a_time, torch.inference_mode():
+    with one_at_a_time, torch.inference_mode(), runtime.explaining_full_memory():
         device = workshop.enter()
+        torch.backends.cudnn.benchmark = False  # it would tune anew for each shard's length
         in_use = {(each.network.key, workshop.device) for shard in shards for each in shard}
         for idle in _resident.keys() - in_use:
             del _resident[idle]
@@ -129,7 +130,12 @@ def _answer(request: Request, inputs: Tensor, workshop: Workshop) -> None:
         if len(_resident) < RESIDENT_NETWORKS:  # the rest are read again for each shard
             _resident[network.key, workshop.device] = loaded
     module, batch = loaded
-    outputs = batch.run(partial(_forward, module, inputs, request))
+    try:
+        outputs = batch.run(partial(_forward, module, inputs, request))
+    except RuntimeError as error:
+        if "too small" not in str(error) and "can't be greater" not in str(error):
+            raise
+        raise InputError(f"The images are too small for {network.name}. Raise --size.") from error
     for name, values in outputs.items():
         if not np.isfinite(values).all():
             raise InputError(

@@ -57,7 +57,8 @@ def _read_list(file: Path) -> Collection:
     roles = rows["split"].str.casefold() if "split" in rows else None
 
     faults = {f"has no {name}. Fill it in": rows[name] == "" for name in names}
-    faults["repeats a path, which could both train and test. Remove it"] = paths.duplicated()
+    whole_paths = paths.map(lambda path: os.path.normpath(file.parent / path))
+    faults["repeats a path, which could both train and test. Remove it"] = whole_paths.duplicated()
     if roles is not None:
         faults["has a split other than train, val or test. Correct it"] = ~roles.isin(fmow.ROLES)
     for fault, is_wrong in faults.items():

@@ -145,7 +145,7 @@ def describe(recipe: Recipe) -> tuple[str, str]:
     """Return the pool's kind, and its recipe in words."""
     if recipe.checkpoints:
         return "checkpoints", "PyTorch checkpoints that were trained elsewhere."
-    networks = ", ".join(each.partition("=")[0] for each in recipe.backbones)
+    networks = ", ".join(each.partition("=")[0] for each in recipe.backbones[: recipe.models])
     if recipe.layers is Layers.ALL:
         return "fine-tuned", (
             f"{networks} models, each with every layer fine-tuned for {recipe.steps:,} steps from "

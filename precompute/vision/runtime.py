@@ -1,7 +1,7 @@
 """Run torch well on each kind of device."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 import psutil
@@ -18,8 +18,6 @@ MOST_LOADERS = 8
 
 
 def placed(module: Module, device: torch.device) -> Module:
-    if device.type == "cuda":
-        torch.backends.cudnn.benchmark = True
     layout: Any = {"memory_format": _layout(device)}
     return module.to(device, **layout)
 
@@ -62,24 +60,42 @@ def usable_cores() -> int:
     return cores or 1
 
 
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """By its words: MPS, cuBLAS and cuDNN have no exception class of their own for this."""
+    signs = ("out of memory", "ALLOC_FAILED", "unable to find an engine")
+    return any(sign in str(error) for sign in signs)
+
+
+@contextmanager
+def explaining_full_memory() -> Iterator[None]:
+    """For what no smaller batch can cure, such as the weights themselves."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
+        raise InputError(
+            "The GPU runs out of memory however small the batch. Use a smaller --backbone or "
+            "--size, fewer models or --jobs, or --device cpu."
+        ) from error
+
+
 class ShrinkingBatch:
     """A batch size that halves, and stays halved, whenever the device runs out of memory."""
 
     def __init__(self, rows: int) -> None:
         self.rows = rows
 
+    @explaining_full_memory()
     def run(self, attempt: Callable[[int], Result]) -> Result:
         while True:
             try:
                 return attempt(self.rows)
-            except RuntimeError as error:  # MPS has no exception class of its own for this
-                if "out of memory" not in str(error):
+            except RuntimeError as error:
+                if self.rows == 1 or not is_out_of_memory(error):
                     raise
-                if self.rows == 1:
-                    raise InputError(
-                        "The GPU runs out of memory even on one image. Use a smaller --backbone "
-                        "or --size, fewer --jobs, or --device cpu."
-                    ) from error
             # Out here, because the exception held on to the failed attempt's tensors.
             self.rows //= 2
             torch.cuda.empty_cache()
+            if torch.backends.mps.is_available():
+                torch.mps.empty_cache()

@@ -1,6 +1,7 @@
 """Train the members that the cache lacks."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -21,6 +22,7 @@ from precompute.vision.progress import with_progress
 from precompute.vision.workshop import one_at_a_time
 
 SECONDS_BETWEEN_SNAPSHOTS = 120.0
+SECONDS_BETWEEN_NOTES = 5.0
 STANDARDISING_BATCHES = 16
 
 
@@ -32,19 +34,35 @@ def train_all(members: Sequence[Member], data: TrainingData, executor: Executor)
         if stage:
             results = executor.map(_train_member, data, stage)
             title = f"Training {len(stage)} {what}{'s' * (len(stage) > 1)}"
-            for _ in with_progress(results, [each.hyperparameters.steps for each in stage], title):
+            costs = [each.hyperparameters.steps for each in stage]
+            for _ in with_progress(results, costs, title, partial(_steps_done, stage)):
                 pass
 
 
+def _steps_done(members: Sequence[Member]) -> int:
+    """Read from the cache, which is all that a worker on another machine shares with us."""
+    done = 0
+    for member in members:
+        with suppress(OSError, ValueError):
+            is_whole = member.file.is_file()
+            note = member.file.with_suffix(".steps")
+            done += member.hyperparameters.steps if is_whole else int(note.read_text())
+    return done
+
+
 def _train_member(data: TrainingData, member: Member) -> None:
-    with one_at_a_time:
+    if member.file.is_file():  # Dask repeats a finished task if its worker dies before reporting
+        return
+    with one_at_a_time, runtime.explaining_full_memory():
         device = data.workshop.enter()
+        torch.backends.cudnn.benchmark = True  # every batch has one shape
         release_networks()
         model = _Trainer(member, device).run(data)
         weights = {name: each.cpu().contiguous() for name, each in model.state_dict().items()}
         with writing(member.file) as draft:
             draft.write_bytes(save(weights))
-        member.file.with_suffix(".snapshot").unlink(missing_ok=True)
+        for suffix in (".snapshot", ".steps"):
+            member.file.with_suffix(suffix).unlink(missing_ok=True)
 
 
 class _Trainer:
@@ -68,7 +86,7 @@ class _Trainer:
         steps = range(self._resume(), self.member.hyperparameters.steps)
         if steps.start == 0 and self.member.trunk_output and not self.member.start:
             self._standardise(data)
-        piece, saved = None, monotonic()
+        piece, saved, noted = None, monotonic(), monotonic()
         for step, (inputs, labels) in zip(
             steps, batches(data, self.member, steps, self.device), strict=True
         ):
@@ -80,6 +98,10 @@ class _Trainer:
             piece.run(partial(self._backward, inputs, labels, self._dropout_mask(step, inputs)))
             self.scaler.step(self.optimiser)
             self.scaler.update()
+            if monotonic() - noted >= SECONDS_BETWEEN_NOTES:
+                with writing(self.member.file.with_suffix(".steps")) as draft:
+                    draft.write_text(str(step + 1))
+                noted = monotonic()
             if monotonic() - saved >= SECONDS_BETWEEN_SNAPSHOTS:
                 self._snapshot(step + 1)
                 saved = monotonic()

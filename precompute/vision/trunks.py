@@ -40,7 +40,10 @@ class _Tapped(nn.Module):
             block.register_forward_pre_hook(self._tap)
 
     def _tap(self, _: nn.Module, inputs: tuple[Tensor]) -> None:
-        self.tapped[BLOCK_INPUT] = adaptive_avg_pool2d(inputs[0], self.grid)
+        (values,) = inputs
+        # MPS pools only into grids that divide the input evenly.
+        poolable = values.cpu() if values.is_mps and values.shape[-1] % self.grid else values
+        self.tapped[BLOCK_INPUT] = adaptive_avg_pool2d(poolable, self.grid).to(values.device)
 
     def forward(self, pixels: Tensor) -> dict[str, Tensor]:
         features = self.featurizer(pixels)

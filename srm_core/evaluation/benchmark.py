@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from scipy.special import stdtrit
 
 from srm_core.arrays import Matrix, Vector
 from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.held_out import outcomes_of
-from srm_core.evaluation.intervals import Difference
+from srm_core.evaluation.intervals import Difference, trial_interval
 from srm_core.evaluation.metrics import Metric
 from srm_core.solver import Settings
 from srm_core.study import Scores, Study
@@ -46,8 +45,7 @@ class BenchmarkRow:
             return None
         keys = list(METHODS)
         leads = self.values[:, keys.index("srm")] - self.values[:, keys.index(rival)]
-        mean, reach = leads.mean(), stdtrit(len(leads) - 1, 0.975) * _standard_error(leads)
-        return Difference(float(mean), float(mean - reach), float(mean + reach))
+        return trial_interval(leads)
 
 
 def _standard_error(values: Matrix) -> Vector:

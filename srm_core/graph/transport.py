@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 
 import numpy as np
@@ -12,6 +13,7 @@ from srm_core.arrays import Array, Matrix
 
 SAMPLE_ROWS = 4000
 ROWS_PER_ENVIRONMENT = (30, 400)
+MOST_THREADS = 8
 NEIGHBOURS = 10
 COARSEST_SCALE = 7
 
@@ -26,11 +28,12 @@ def emd_matrix(samples: Sequence[Array]) -> Matrix:
     """Return the exact earth mover's distances, with Euclidean cost, between subsamples."""
     import ot  # slow to import, and only needed while a study is built
 
-    subsamples = _subsample(samples)
-    costs = [
-        ot.emd2([], [], cdist(first, second), numItermax=10_000_000)
-        for first, second in combinations(subsamples, 2)
-    ]
+    def cost(pair: tuple[Matrix, Matrix]) -> float:
+        return float(ot.emd2([], [], cdist(*pair), numItermax=10_000_000))
+
+    # POT frees the GIL, and this is the slowest step in saving a study.
+    with ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1)) as threads:
+        costs = list(threads.map(cost, combinations(_subsample(samples), 2)))
     return squareform(np.array(costs, dtype=float))
 
 

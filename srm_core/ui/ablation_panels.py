@@ -22,9 +22,9 @@ from srm_core.evaluation.benchmark import (
 )
 from srm_core.evaluation.held_out import split_names
 from srm_core.evaluation.metrics import METRICS, Metric
-from srm_core.study import available_studies
 from srm_core.ui import caches, components
 from srm_core.ui.compare_panels import Question
+from srm_core.ui.studies import visible_studies
 from srm_core.ui.text import paragraph
 from srm_core.ui.view import View
 
@@ -59,7 +59,7 @@ def benchmark(view: View, question: Question) -> None:
     st.subheader("Benchmark table", anchor=False)
     studies = tuple(
         other
-        for other in caches.readable_studies(available_studies()).values()
+        for other in caches.readable_studies(visible_studies()).values()
         if are_comparable(selection.study, other) and selection.split in split_names(other)
     )
     if not studies:

@@ -7,6 +7,7 @@ from pathlib import Path
 from srm_core.charts.network import GraphMap
 from srm_core.errors import InputError
 from srm_core.evaluation import ablations, benchmark, comparison, path, snapshot, structure
+from srm_core.evolution import alignment, gates, history, table_one
 from srm_core.solver import Problem, Settings, Solution
 from srm_core.study import Study
 from srm_core.study.files import MANIFEST
@@ -17,6 +18,10 @@ ablate = lru_cache(64)(ablations.ablate)
 run_trials = lru_cache(16)(benchmark.run_trials)
 shuffle_priors = lru_cache(16)(structure.shuffle_priors)
 graph_map = lru_cache(32)(GraphMap.of)
+read_runs = lru_cache(8)(history.read_runs)
+read_alignment = lru_cache(8)(alignment.Alignment.of)
+read_gates = lru_cache(8)(gates.read_gates)
+read_table_one = lru_cache(8)(table_one.read_table_one)
 
 
 def open_study(folder: Path) -> Study:

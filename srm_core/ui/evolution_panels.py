@@ -7,8 +7,8 @@ from srm_core.charts.alignment import alignment_grid, scatter_figure
 from srm_core.charts.curves import term_figures
 from srm_core.evolution import alignment, findings, table_one
 from srm_core.evolution.settings import AVERAGES
-from srm_core.ui import components, part_pages
-from srm_core.ui.part_pages import Subject, figure_grid, has_part, read_runs
+from srm_core.ui import caches, components
+from srm_core.ui.part_pages import Subject, figure_grid, has_part
 from srm_core.ui.text import paragraph
 from srm_core.ui.view import View
 
@@ -16,7 +16,7 @@ TERMS = {"alpha": "α", "beta": "β"}
 
 
 def details(view: View, subject: Subject) -> None:
-    listed, _ = read_runs(subject.study)
+    listed, _ = caches.read_runs(subject.study)
     panels = {"alignment": ("Does fitness predict accuracy?", _alignment)}
     if findings.repeated_presets(listed):
         panels["diversity"] = "Can diversity be kept?", _diversity
@@ -40,7 +40,7 @@ def details(view: View, subject: Subject) -> None:
 def _alignment(view: View, subject: Subject) -> None:
     if not has_part(view, subject, alignment.PART):
         return
-    grid = part_pages.read_alignment(subject.study)
+    grid = caches.read_alignment(subject.study)
     average = view.pick(
         st.segmented_control,
         "average",
@@ -75,7 +75,7 @@ def _alignment(view: View, subject: Subject) -> None:
 
 
 def _diversity(view: View, subject: Subject) -> None:
-    listed, runs = read_runs(subject.study)
+    listed, runs = caches.read_runs(subject.study)
     presets = findings.repeated_presets(listed)
     paragraph(
         "The paper asks how to keep a few clusters from taking over. In the diverse preset any "
@@ -92,7 +92,7 @@ def _diversity(view: View, subject: Subject) -> None:
 
 
 def _terms(view: View, subject: Subject) -> None:
-    listed, runs = read_runs(subject.study)
+    listed, runs = caches.read_runs(subject.study)
     with st.container(horizontal=True, gap="medium"):
         term = view.pick(
             st.segmented_control,
@@ -113,7 +113,7 @@ def _terms(view: View, subject: Subject) -> None:
 
 
 def _table_one(view: View, subject: Subject) -> None:
-    scores = part_pages.read_table_one(subject.study)
+    scores = caches.read_table_one(subject.study)
     finding, backing = findings.table_one_finding(scores)
     paragraph(backing, "finding", finding)
     with st.container(key="wide-table"):

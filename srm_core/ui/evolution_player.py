@@ -14,7 +14,7 @@ from srm_core.evolution.findings import run_finding
 from srm_core.evolution.history import PREDICTIONS, History
 from srm_core.evolution.settings import RunSettings
 from srm_core.ui import caches, components, own_run
-from srm_core.ui.part_pages import Subject, figure_grid, read_runs
+from srm_core.ui.part_pages import Subject, figure_grid
 from srm_core.ui.studies import visible_studies
 from srm_core.ui.text import paragraph, showing_errors
 from srm_core.ui.view import View
@@ -80,7 +80,7 @@ def _choices(subject: Subject) -> Choices:
     for name, study in {subject.name: subject.study, **others}.items():
         is_own = name == subject.name
         if is_own or (history.PART in study.parts and study.tags.get("dataset") == dataset):
-            listed, runs = read_runs(study)
+            listed, runs = caches.read_runs(study)
             for key, settings in listed.items():
                 title = settings.title if is_own else f"{study.title or name}: {settings.title}"
                 choices[key if is_own else f"{name}/{key}"] = title, partial(runs.get, key)

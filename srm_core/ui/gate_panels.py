@@ -11,8 +11,8 @@ from srm_core.charts.differences import forest_figure
 from srm_core.evaluation.metrics import ACCURACY
 from srm_core.evolution.findings import gate_finding, hardest_split
 from srm_core.evolution.gates import GRID, NAMED, STOPS, GateResults, Loss, name_of_loss
-from srm_core.ui import components
-from srm_core.ui.part_pages import Subject, read_gates
+from srm_core.ui import caches, components
+from srm_core.ui.part_pages import Subject
 from srm_core.ui.text import paragraph
 from srm_core.ui.view import View
 
@@ -40,7 +40,7 @@ class Choice:
 
 
 def controls(view: View, subject: Subject) -> Choice:
-    ensembles = read_gates(subject.study)
+    ensembles = caches.read_gates(subject.study)
     first, *columns = st.columns([4, 3, 3, 3], gap="medium")
     name = view.pick(
         first.segmented_control,

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 
 import streamlit as st
 
 from srm_core.charts.style import Figure
-from srm_core.evolution import alignment, gates, history, table_one
+from srm_core.evolution import alignment, gates, history
 from srm_core.study import Study
 from srm_core.ui import caches, components
 from srm_core.ui.studies import pick_study, switch_study, visible_studies
@@ -21,11 +20,6 @@ ADDED_BY = {
     alignment.PART: ("no alignment grid", "python -m precompute align studies/NAME"),
     gates.PART: ("no gates", "python -m precompute gates studies/NAME"),
 }
-
-read_runs = lru_cache(8)(history.read_runs)
-read_alignment = lru_cache(8)(alignment.Alignment.of)
-read_gates = lru_cache(8)(gates.read_gates)
-read_table_one = lru_cache(8)(table_one.read_table_one)
 
 
 @dataclass(frozen=True)
