@@ -1,12 +1,11 @@
 """The arguments of `solve` as options, for every command that solves."""
 
-import inspect
 from collections.abc import Callable
-from functools import wraps
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from srm_core.command_line import spreading_settings
 from srm_core.errors import InputError
 from srm_core.solver import Settings
 
@@ -39,24 +38,8 @@ OPTIONS = {
 
 
 def with_solver_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show a command's `settings` parameter to Typer as one option per setting."""
-
-    @wraps(command)
-    def run(**given: Any) -> None:
-        settings = _settings({name: given.pop(name) for name in OPTIONS})
-        command(**given, settings=settings)
-
-    own = [
-        each for each in inspect.signature(command).parameters.values() if each.name != "settings"
-    ]
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    added = [
-        inspect.Parameter(name, keyword, default=getattr(Settings, name), annotation=option)
-        for name, option in OPTIONS.items()
-    ]
-    run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.annotation for each in (*own, *added)}
-    return run
+    options = [(name, option, getattr(Settings, name)) for name, option in OPTIONS.items()]
+    return spreading_settings(command, options, _settings)
 
 
 def _settings(given: dict[str, Any]) -> Settings:

@@ -130,7 +130,7 @@ def test_a_damaged_part_is_a_message_and_spares_the_rest(studies_folder):
     folder = shutil.copytree(BUNDLED / "adult-evolved", studies_folder / "mine")
     about = json.loads((folder / "parts/gates/part.json").read_text())["description"]
     add_part(folder, "gates", Part(about, {"0-gates.npz": b"not arrays"}))
-    assert "gates part is damaged" in open_app("gates", study="mine").error[0].value
+    assert re.search("part .*gates.* is damaged", open_app("gates", study="mine").error[0].value)
     assert not open_app("evolution", study="mine").error
 
 

@@ -8,9 +8,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import xgboost
 from numpy.testing import assert_array_equal
 
+from precompute.evolution.source import source_of
 from srm_core import Study, solve
+from srm_core.evolution.alignment import Alignment
+from srm_core.evolution.gates import read_gates
+from srm_core.evolution.history import read_runs
+from srm_core.evolution.table_one import read_table_one
+from srm_core.exports.weights import read_weights
 from srm_core.graph import METRICS
 from srm_core.study import Part, available_studies, files
 from tests.synthetic import awkward_study
@@ -54,6 +61,24 @@ def test_format_version_1_opens_whole():
     assert study.evaluate(np.ones(3)).log_loss == pytest.approx(expected["uniform_log_loss"])
     assert study.splits["blur-3"].tags == {"corruption": "Blur", "severity": 3}
     assert study.parts["example"].files["note.txt"] == b"synthetic"
+
+
+def test_version_1s_parts_and_exported_weights_open_whole():
+    study = Study.open(FROZEN / "v1-parts")
+    uniform = study.evaluate(np.ones(6)).accuracy
+    (history,) = read_runs(study)[1].values()
+    assert history.scores("test-ood")[-1] == pytest.approx(uniform)
+    gates = read_gates(study)["evolved"]
+    assert gates.scores.accuracy("uniform", "test-ood").estimate == pytest.approx(uniform)
+    assert read_table_one(study).methods == gates.scores.methods
+    assert [cell.key for cell in Alignment.of(study).cells] == ["kmeans-4-at-most-2"]
+    assert list(source_of(study).design.inputs) == history.cast.features
+    assert (
+        xgboost.Booster(model_file=bytearray(study.parts["models"].files["0.ubj"])).num_features()
+        == 4
+    )
+    weights, _ = read_weights(FROZEN / "v1-weights.json", study)
+    assert weights == pytest.approx(solve(study).weights, abs=1e-5)
 
 
 def test_an_existing_study_is_replaced_only_on_request(folder, study):

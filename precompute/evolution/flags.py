@@ -1,13 +1,12 @@
 """One command-line option for each of a run's settings."""
 
-import inspect
 from collections.abc import Callable
 from dataclasses import fields
-from functools import wraps
 from typing import Annotated, Any
 
 from typer import Option
 
+from srm_core.command_line import spreading_settings
 from srm_core.evolution.settings import CHOICES, RunSettings, flag
 
 # By panel of --help. A default shown there is the guarded preset's.
@@ -51,26 +50,20 @@ HELP = {
 
 
 def with_run_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's `settings` parameter with those options."""
     types = {field.name: field.type for field in fields(RunSettings)}
-    added = [
-        _parameter(name, types[name], about, panel)
+    options = [
+        (name, _option(name, types[name], about, panel), None)
         for panel, helps in HELP.items()
         for name, about in helps.items()
     ]
-
-    @wraps(command)
-    def run(**options: Any) -> None:
-        given = {name: options.pop(name) for name in types}
-        command(settings=RunSettings.of(given.pop("preset") or "guarded", **given), **options)
-
-    signature = inspect.signature(command)
-    own = [each for name, each in signature.parameters.items() if name != "settings"]
-    run.__signature__ = signature.replace(parameters=[*own, *added])  # type: ignore[attr-defined]
-    return run
+    return spreading_settings(command, options, _settings)
 
 
-def _parameter(name: str, kind: Any, about: str, panel: str) -> inspect.Parameter:
+def _settings(given: dict[str, Any]) -> RunSettings:
+    return RunSettings.of(given.pop("preset") or RunSettings.preset, **given)
+
+
+def _option(name: str, kind: Any, about: str, panel: str) -> Any:
     choices = f" One of: {', '.join(CHOICES[name])}." if name in CHOICES else ""
     option = Option(
         flag(name),
@@ -78,7 +71,4 @@ def _parameter(name: str, kind: Any, about: str, panel: str) -> inspect.Paramete
         show_default=kind is not bool and str(getattr(RunSettings, name)),
         rich_help_panel=panel,
     )
-    annotation = Annotated[kind | None, option]
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
-    )
+    return Annotated[kind | None, option]

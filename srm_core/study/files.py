@@ -110,7 +110,7 @@ class FolderReader:
 
 
 @contextmanager
-def reporting_damage(folder: Path) -> Iterator[None]:
+def reporting_damage(folder: Path, lead: str = "") -> Iterator[None]:
     """Turn whatever a broken file raises into one message."""
     try:
         yield
@@ -119,7 +119,7 @@ def reporting_damage(folder: Path) -> Iterator[None]:
     except (ValueError, LookupError, TypeError, AttributeError, OSError, EOFError) as error:
         cause = f"its manifest lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(
-            f"{folder.name!r} is damaged: {cause}. Copy the study again, or rebuild it."
+            f"{lead}{folder.name!r} is damaged: {cause}. Copy the study again, or rebuild it."
         ) from error
 
 

@@ -3,13 +3,14 @@
 import io
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
 
 import numpy as np
 
 from srm_core.arrays import Array
-from srm_core.errors import InputError
+from srm_core.study.files import reporting_damage
 
 MOST_UNPACKED_BYTES = 10**9
 
@@ -41,15 +42,5 @@ def require_shapes(arrays: Mapping[str, Array], **shapes: tuple[int, ...]) -> No
             raise ValueError(f"{name} has shape {arrays[name].shape}, not numbers of shape {shape}")
 
 
-@contextmanager
-def reading_part(name: str) -> Iterator[None]:
-    """Turn whatever a malformed part raises into one message."""
-    try:
-        yield
-    except InputError:
-        raise
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(
-            f"This study's {name} part is damaged: {cause}. Copy the study again, or rebuild it."
-        ) from error
+def reading_part(name: str) -> AbstractContextManager[None]:
+    return reporting_damage(Path(name), "The study's part ")

@@ -9,6 +9,7 @@ from srm_core.evolution import alignment, findings, table_one
 from srm_core.evolution.settings import AVERAGES
 from srm_core.ui import caches, components
 from srm_core.ui.part_pages import Subject, figure_grid, has_part
+from srm_core.ui.shared_panels import look_closer
 from srm_core.ui.text import paragraph
 from srm_core.ui.view import View
 
@@ -24,17 +25,7 @@ def details(view: View, subject: Subject) -> None:
         panels["terms"] = "The effects of α and β", _terms
     if table_one.PART in subject.study.parts:
         panels["table-1"] = "Table 1", _table_one
-    st.subheader("Look closer", anchor=False)
-    chosen = view.pick(
-        st.pills,
-        "topic",
-        "Look closer",
-        {key: title for key, (title, _) in panels.items()},
-        required=True,
-        wrap=True,
-        label_visibility="collapsed",
-    )
-    panels[chosen][1](view, subject)
+    look_closer(view, "topic", panels)(view, subject)
 
 
 def _alignment(view: View, subject: Subject) -> None:

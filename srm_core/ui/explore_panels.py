@@ -54,17 +54,7 @@ def details(view: View, selection: Selection) -> None:
     }
     if selection.settings.solver != "gda":
         del panels["steps"]
-    st.subheader("Look closer", anchor=False)
-    chosen = view.pick(
-        st.pills,
-        "panel",
-        "Look closer",
-        {key: title for key, (title, _) in panels.items()},
-        required=True,
-        wrap=True,
-        label_visibility="collapsed",
-    )
-    panels[chosen][1](view, selection)
+    shared_panels.look_closer(view, "panel", panels)(view, selection)
 
 
 def _risks(view: View, selection: Selection) -> None:

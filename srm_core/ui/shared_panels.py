@@ -1,5 +1,8 @@
 """Panels that more than one page shows."""
 
+from collections.abc import Mapping
+from typing import TypeVar
+
 import streamlit as st
 
 from srm_core.charts.network import distribution_network, graph_sentence
@@ -10,6 +13,8 @@ from srm_core.ui.selection import Selection
 from srm_core.ui.text import paragraph
 from srm_core.ui.view import View
 
+Panel = TypeVar("Panel")
+
 
 def heading(question: str, selection: Selection) -> None:
     study = selection.study
@@ -17,6 +22,21 @@ def heading(question: str, selection: Selection) -> None:
     pool = f"{len(study.models)} {study.pool.description or 'models.'}"
     graph = " The graph is built from their outputs." if study.graph_source == "outputs" else ""
     paragraph(f"{study.description} {pool}{graph}", "note", f"{selection.title}.")
+
+
+def look_closer(view: View, field: str, panels: Mapping[str, tuple[str, Panel]]) -> Panel:
+    """Offer (title, panel) pairs, and return the chosen panel, so that only it is computed."""
+    st.subheader("Look closer", anchor=False)
+    chosen = view.pick(
+        st.pills,
+        field,
+        "Look closer",
+        {key: title for key, (title, _) in panels.items()},
+        required=True,
+        wrap=True,
+        label_visibility="collapsed",
+    )
+    return panels[chosen][1]
 
 
 def metric_control(view: View, study: Study) -> Metric:
