@@ -14,7 +14,7 @@ from srm_core.study import Study
 TRIALS = (1, 2, 3)
 CORRUPTED = "Art"
 RECIPE = Recipe(
-    Layers.BLOCK, (GPU_BACKBONE,), corruptions=("defocus", "jpeg"), corrupted_images=100
+    Layers.BLOCK, (GPU_BACKBONE,), corruptions=("defocus", "jpeg"), corrupted_images=400
 )
 CREDIT = (
     "PACS, by Li, Yang, Song and Hospedales (ICCV 2017). These studies were computed from a copy "

@@ -92,5 +92,5 @@ def _commonest(labels: Categories) -> str:
     named = [code for code in order if shares[code] >= NAMED_SHARE]
     if not named:
         return "mixed"
-    more = ", …" if shares[named].sum() < 1 - NAMED_SHARE else ""
+    more = " etc." if shares[named].sum() < 1 - NAMED_SHARE else ""
     return ", ".join(labels.names[code] for code in named) + more
