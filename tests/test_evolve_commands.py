@@ -17,6 +17,7 @@ from srm_core.evolution.history import CHECKPOINT, History, read_runs
 from srm_core.evolution.settings import RunSettings
 from srm_core.study import Part, writing
 from tests.browsing import ROOT
+from tests.clusters import loopback_cluster
 from tests.evolving import small_settings, small_table
 
 
@@ -71,6 +72,14 @@ def test_a_killed_run_on_two_workers_ends_as_a_plain_one(precompute, on_table, t
     code, _, progress = precompute(*words, "--out", tmp_path / "s")
     assert code == 0 and "Resuming after generation" in progress
     assert history_in(tmp_path / "s").to_bytes() == history_in(tmp_path / "plain").to_bytes()
+
+
+def test_a_dask_cluster_gives_the_local_run(precompute, on_table, tmp_path):
+    words = [*on_table, *small_settings("diverse").flags()]
+    precompute(*words, "--out", tmp_path / "local")
+    with loopback_cluster() as cluster:
+        precompute(*words, "--scheduler", cluster.scheduler_address, "--out", tmp_path / "dask")
+    assert history_in(tmp_path / "dask").to_bytes() == history_in(tmp_path / "local").to_bytes()
 
 
 def test_align_and_gates_add_their_parts(precompute, on_table, tmp_path, monkeypatch):
