@@ -206,7 +206,7 @@ def test_an_interrupted_run_ends_as_an_uninterrupted_one(source, tmp_path):
 def test_the_champion_is_the_studys_pool(classes, tmp_path):
     source = small_source(classes)
     history = run_of(source, small_settings(algorithm="wee"))
-    champion_of(source, history, InProcess()).study.save(tmp_path / "s")
+    champion_of(source, history, InProcess()).save(tmp_path / "s")
     study = Study.open(tmp_path / "s")
     weights = [each["weight"] for each in study.pool.details]
     for split in ("test-id", "test-ood"):

@@ -33,7 +33,7 @@ def evolved():
 @pytest.fixture(scope="module")
 def page_at(tmp_path_factory):
     folder, source = tmp_path_factory.mktemp("studies"), small_source()
-    champion_of(source, run_of(source, small_settings()), InProcess()).study.save(folder / "small")
+    champion_of(source, run_of(source, small_settings()), InProcess()).save(folder / "small")
     with server(studies=folder) as (address, _), chromium() as browser:
 
         def open_page(path):

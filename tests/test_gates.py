@@ -68,7 +68,7 @@ def test_gates_trained_together_do_not_touch_each_other():
 
 def test_table_two_agrees_with_the_study_and_ignores_test_labels():
     source = small_source()
-    study = champion_of(source, run_of(source, small_settings()), InProcess()).study
+    study = champion_of(source, run_of(source, small_settings()), InProcess())
 
     def gated(table):
         part = gates_part(list(gate_study(study, table, [NAMED["vanilla"]], 0, CPU)), "cpu")

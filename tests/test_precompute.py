@@ -13,11 +13,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from precompute.bundled import adult as adult_recipe
 from precompute.bundled import wages
-from precompute.tables.encoding import Encoding, graph_features
+from precompute.tables.encoding import Encoding
 from precompute.tables.from_file import design_from_file
 from precompute.tables.pools import plan_pool
 from srm_core import Study, solve
 from srm_core.study import BUNDLED
+from srm_core.tables.features import graph_features
 from tests.commands import precompute, srm_lab  # noqa: F401
 
 # ruff: noqa: F811

@@ -41,7 +41,7 @@ def study(executor: Executor, work: Path) -> Study:
     source, plans = adult_source(), planned_runs()
     runs = {each: evolve(source, each, executor, work / f"{each.key}.npz") for each in plans}
     command = "python -m precompute bundled evolved"
-    evolved = champion_of(source, runs[plans[0]], executor, command).study
+    evolved = champion_of(source, runs[plans[0]], executor, command)
     device = resolve_device("auto")
     makers: dict[str, Callable[[], Part]] = {
         gates.PART: lambda: gates.gates_part(

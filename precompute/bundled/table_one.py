@@ -16,13 +16,14 @@ from precompute.evolution.stage import Stage, held_out_splits
 from precompute.executors import Executor
 from precompute.gates.baselines import ensemble_of_averages, mixture_of_experts
 from precompute.progress import tracked
-from precompute.tables.encoding import standardised
 from precompute.tables.pools import pool_logits
+from precompute.tables.scoring import table_logits
 from srm_core import solve
 from srm_core.arrays import Array, Mask
 from srm_core.evolution.history import History
 from srm_core.evolution.scoreboard import Scoreboard
 from srm_core.evolution.settings import ALGORITHMS, RunSettings
+from srm_core.tables.features import standardised
 
 SEEDS = (0, 1, 2)
 RANDOM_FEATURE_MODELS = 25
@@ -83,8 +84,8 @@ def _predictions(
         settings = RunSettings.of(preset, algorithm=algorithm, seed=seed)
         history = runs[settings]
         champion = champion_of(source, history, executor)
-        probabilities = expit(pool_logits(champion.boosters, inputs))
+        probabilities = expit(table_logits(champion, design.inputs))
         name = ALGORITHMS[algorithm] + ("" if preset == "paper" else f", {preset}")
         yield name, history.of_champion(history.weights)[-1] @ probabilities > 0.5
         if algorithm == "eve":
-            yield f"SRM over {name}", solve(champion.study).weights @ probabilities > 0.5
+            yield f"SRM over {name}", solve(champion).weights @ probabilities > 0.5

@@ -1,10 +1,9 @@
 """Run evolution to its end, and make the fittest ensemble a study's pool."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import xgboost
 
 from precompute.evolution import source as sources
 from precompute.evolution.models import Bank, train_full_width
@@ -33,15 +32,7 @@ def evolve(source: Source, settings: RunSettings, executor: Executor, checkpoint
     return history
 
 
-@dataclass(frozen=True)
-class Champion:
-    study: Study
-    boosters: list[xgboost.Booster]
-
-
-def champion_of(
-    source: Source, history: History, executor: Executor, command: str = ""
-) -> Champion:
+def champion_of(source: Source, history: History, executor: Executor, command: str = "") -> Study:
     """Train the last generation's fittest ensemble again, as models that take every column."""
     clusters, cast, settings = source.clusters(history.settings), history.cast, history.settings
     stage = Stage.of(source.design, clusters, settings)
@@ -80,4 +71,4 @@ def champion_of(
         credit=source.credit,
     )
     parts = {sources.PART: source.part(), histories.PART: histories.runs_part([history])}
-    return Champion(replace(study, parts={**study.parts, **parts}), boosters)
+    return replace(study, parts={**study.parts, **parts})

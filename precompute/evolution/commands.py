@@ -65,7 +65,7 @@ def evolve(
 
         source = _source(data, target, columns, settings.seed)
         history = champion.evolve(source, settings, executor, working_folder(out) / CHECKPOINT)
-        study = champion.champion_of(source, history, executor, command_as_typed()).study
+        study = champion.champion_of(source, history, executor, command_as_typed())
     wrote = save_study(study, out, overwrite)
     if as_json:
         console.print(wrote)

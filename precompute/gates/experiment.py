@@ -1,30 +1,30 @@
 """The paper's Table 2: train every gate over an ensemble, and score it beside fixed weights."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
-from precompute.evolution.champion import Champion, champion_of
+from precompute.evolution.champion import champion_of
 from precompute.evolution.source import GROUPING, Source
 from precompute.evolution.stage import held_out_splits
 from precompute.executors import InProcess
 from precompute.gates.network import Lessons, train_gates
 from precompute.progress import console, tracked
-from precompute.tables.build import study_of_pool
+from precompute.tables.build import build_study
 from precompute.tables.design import Design
-from precompute.tables.encoding import Encoding, graph_features
-from precompute.tables.pools import plan_pool, pool_logits
+from precompute.tables.scoring import table_logits
 from srm_core import solve
 from srm_core.arrays import Array, Indices, Mask, Vector
 from srm_core.evolution.gates import GateResults, Loss, Sample, name_of_loss
 from srm_core.evolution.history import read_runs
 from srm_core.evolution.scoreboard import Scoreboard
 from srm_core.evolution.settings import RunSettings
-from srm_core.study import Pool, Study
+from srm_core.study import Study
 from srm_core.study.building import name_of
-from srm_core.study.pieces import probabilities_of
+from srm_core.study.pieces import by_class, probabilities_of
+from srm_core.tables.features import graph_features
 
 SEEDS = 3
 SAMPLES = 50  # rows of each test split whose weights are kept
@@ -40,21 +40,17 @@ class Experts:
     srm_weights: Vector
 
     @classmethod
-    def of(cls, name: str, design: Design, trained: Champion) -> "Experts":
-        pool = trained.study.pool
-        inputs = Encoding.fit(design.inputs.iloc[design.train]).codes(design.inputs)
-        logits = pool_logits(trained.boosters, inputs)
-        if logits.ndim == 2:
-            logits = np.stack([np.zeros_like(logits), logits], axis=2)
+    def of(cls, name: str, design: Design, study: Study) -> "Experts":
+        pool, logits = study.pool, table_logits(study, design.inputs)
         seen = [each["trained_on"][GROUPING] for each in pool.details]
         clusters = design.groupings[GROUPING].names
         return cls(
             name,
             f"{len(pool.models)} {pool.description}",
             pool.models,
-            probabilities_of(logits.transpose(0, 2, 1)),
+            probabilities_of(by_class(logits).astype(logits.dtype)),
             np.array([[cluster in each for each in seen] for cluster in clusters]),
-            solve(trained.study).weights,
+            solve(study).weights,
         )
 
 
@@ -75,21 +71,12 @@ def gate_study(
         yield gate_ensemble(design, Experts.of(name, design, trained), losses, seed, device)
 
 
-def _specialists(design: Design, seed: int) -> Champion:
-    clusters = design.groupings[GROUPING]
-    encoding = Encoding.fit(design.inputs.iloc[design.train])
-    inputs, members = encoding.codes(design.inputs), plan_pool("specialists", clusters.names, seed)
-    boosters = [each.train(inputs, design.labels, clusters, design.train) for each in members]
-    pool = Pool(
-        tuple(each.name for each in members),
-        design.labels.names,
-        tuple({"trained_on": {GROUPING: each.trained_on}} for each in members),
-        description="XGBoost specialists: each saw only a few of the clusters.",
+def _specialists(design: Design, seed: int) -> Study:
+    study = build_study(
+        design, pool="specialists", seed=seed, title="", description="", tags={}, command=""
     )
-    study = study_of_pool(
-        design, pool, boosters, encoding, seed=seed, title="", description="", tags={}, command=""
-    )
-    return Champion(study, boosters)
+    description = "XGBoost specialists: each saw only a few of the clusters."
+    return replace(study, pool=replace(study.pool, description=description))
 
 
 def gate_ensemble(

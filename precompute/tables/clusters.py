@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from precompute.tables.clusterers import CLUSTERERS, NOISE
-from precompute.tables.encoding import Encoding, is_numeric, standardised
+from precompute.tables.encoding import Encoding
 from srm_core.arrays import Indices, Mask
 from srm_core.errors import InputError
 from srm_core.study.building import Categories
+from srm_core.tables.features import is_numeric, standardised
 
 NOTABLE = 0.5  # standard deviations from the overall mean
 MOST_TRAITS = 3

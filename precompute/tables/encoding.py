@@ -6,9 +6,7 @@ import numpy as np
 import pandas as pd
 
 from srm_core.arrays import Matrix
-from srm_core.tables.features import graph_features, is_numeric, standardised
-
-__all__ = ["Encoding", "graph_features", "is_numeric", "standardised"]
+from srm_core.tables.features import is_numeric
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import xgboost
 from precompute.progress import console
 from precompute.tables.encoding import Encoding
 from precompute.tables.pools import pool_logits
-from srm_core.arrays import Vector
+from srm_core.arrays import Array, Vector
 from srm_core.charts.sheet import Sheet
 from srm_core.errors import InputError, listing
 from srm_core.study import Study
@@ -36,6 +36,12 @@ def load_pool(study: Study) -> tuple[Encoding, list[xgboost.Booster]]:
         saved = [part.files[f"{number}.ubj"] for number in range(len(study.models))]
         boosters = [xgboost.Booster(model_file=bytearray(each)) for each in saved]
         return Encoding(dict(part.description["columns"])), boosters
+
+
+def table_logits(study: Study, inputs: pd.DataFrame) -> Array:
+    """Return the saved pool's logits on rows that are typed as its training rows were."""
+    encoding, boosters = load_pool(study)
+    return pool_logits(boosters, encoding.codes(inputs))
 
 
 def scored_csv(

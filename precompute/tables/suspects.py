@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
-from precompute.tables.encoding import Encoding, is_numeric
+from precompute.tables.encoding import Encoding
 from precompute.tables.roles import Labelled
 from srm_core.arrays import Indices
 from srm_core.errors import listing
 from srm_core.study.building import Categories
+from srm_core.tables.features import is_numeric
 from srm_core.tables.guessing import is_identifier
 
 LEAST_FITTING_ROWS = 20

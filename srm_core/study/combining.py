@@ -4,14 +4,7 @@ import numpy as np
 from scipy.special import softmax
 
 from srm_core.arrays import Array, Matrix, Vector
-from srm_core.study.pieces import probabilities_of
-
-
-def by_class(logits: Array) -> Array:
-    """Turn (models, rows, classes), or (models, rows) of log-odds, into (models, classes, rows)."""
-    if logits.ndim == 2:
-        return np.stack([np.zeros(logits.shape), logits], axis=1)
-    return logits.transpose(0, 2, 1).astype(np.float64)
+from srm_core.study.pieces import by_class, probabilities_of
 
 
 def combined_probabilities(logits: Array, weights: Vector, combine: str) -> Matrix:

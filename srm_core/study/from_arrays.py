@@ -16,9 +16,8 @@ from srm_core.study.building import (
     make_split,
     name_of,
 )
-from srm_core.study.combining import by_class
 from srm_core.study.contents import Contents
-from srm_core.study.pieces import BLOCK_VALUES, Pool, Split, probabilities_of
+from srm_core.study.pieces import BLOCK_VALUES, Pool, Split, by_class, probabilities_of
 
 MOST_OUTPUT_FEATURES = 256
 

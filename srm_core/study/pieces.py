@@ -76,11 +76,7 @@ class Split:
         return self.load_logits()
 
     def logit_block(self, rows: Indices | slice = slice(None)) -> Array:
-        """Return float64 logits as (models, classes, rows): sums over classes are fast so."""
-        block = self.stored_logits[:, rows]
-        if block.ndim == 2:
-            return np.stack([np.zeros(block.shape), block], axis=1)
-        return np.array(block.transpose(0, 2, 1), dtype=np.float64, order="C")
+        return by_class(self.stored_logits[:, rows])
 
     def blocks(self, rows: Indices | None = None) -> list[Indices]:
         """Cut rows into pieces whose logits fit in a few megabytes."""
@@ -96,6 +92,13 @@ class Split:
                 for rows in self.blocks()
             ]
         )
+
+
+def by_class(logits: Array) -> Array:
+    """Return stored logits as float64 (models, classes, rows): sums over classes are fast so."""
+    if logits.ndim == 2:
+        return np.stack([np.zeros(logits.shape), logits], axis=1)
+    return np.array(logits.transpose(0, 2, 1), dtype=np.float64, order="C")
 
 
 def probabilities_of(logits: Array) -> Array:
