@@ -32,7 +32,7 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/python
 
 # An installed Chromium if there is one, then Debian's as root, then Playwright's own download.
 $(VENV)/.browser: | $(VENV)/.dev
-	$(BIN)/python -c 'from tests.browsing import installed_chromium as found; exit(not found())' \
+	$(BIN)/python -c 'from tests.support.browsing import installed_chromium as found; exit(not found())' \
 	  || { [ "$$(id -u)" = 0 ] && [ -f /etc/debian_version ] && ! grep -qi ubuntu /etc/os-release \
 	       && apt-get update -qq && apt-get install -y -qq chromium; } \
 	  || $(BIN)/playwright install chromium

@@ -13,8 +13,8 @@ import psutil
 from playwright.sync_api import Browser, Page
 
 from benchmarks.measure import HEADLINE, Check
-from tests.browsing import chromium, hold_thumb, server, wait_until_drawn
-from tests.synthetic import synthetic_study
+from tests.support.browsing import chromium, hold_thumb, server, wait_until_drawn
+from tests.support.synthetic import synthetic_study
 
 PRESSES, ROUNDS = 15, 4
 DRAG_SECONDS = 3

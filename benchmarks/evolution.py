@@ -22,8 +22,8 @@ from precompute.evolution.stage import Stage
 from precompute.executors import Executor, InProcess, open_executor
 from precompute.tables.from_file import design_from_file
 from srm_core.arrays import Mask
-from srm_core.evolution.history import History
-from srm_core.evolution.settings import RunSettings
+from srm_core.records.history import History
+from srm_core.records.settings import RunSettings
 
 SETTINGS = RunSettings()
 ROUNDS = 3

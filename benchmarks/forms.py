@@ -13,8 +13,8 @@ from srm_core import Study, solve
 from srm_core.evaluation.comparison import compare
 from srm_core.evaluation.path import Travel, lam_path
 from srm_core.solver import Problem, Settings
-from tests.oracles import cvxpy_solve
-from tests.synthetic import synthetic_arrays
+from tests.support.oracles import cvxpy_solve
+from tests.support.synthetic import synthetic_arrays
 
 HELD_OUT = 5  # environments of test rows, beside the 15 that are fitted on
 

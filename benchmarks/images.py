@@ -18,10 +18,10 @@ from torchvision import datasets, models, transforms
 
 from benchmarks.measure import Check, side_by_side, speed_up
 from precompute.executors import InProcess
-from precompute.vision import inference
-from precompute.vision.backbones import IMAGENET
 from precompute.vision.build import Machines, prepare
-from precompute.vision.recipe import Layers, Recipe
+from precompute.vision.compute import inference
+from precompute.vision.models.backbones import IMAGENET
+from precompute.vision.models.recipe import Layers, Recipe
 
 ARCHITECTURE = "torchvision/resnet18"
 MODELS, CLASSES, ENVIRONMENTS = 10, 5, 4

@@ -7,7 +7,7 @@ from statistics import median
 from benchmarks.drag import WATCH, open_page, press_keys
 from benchmarks.measure import Check
 from srm_core.lessons.course import LESSONS
-from tests.browsing import chromium, server
+from tests.support.browsing import chromium, server
 
 PRESSES = 12
 

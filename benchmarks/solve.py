@@ -12,8 +12,8 @@ from scipy.optimize import minimize
 from benchmarks.measure import HEADLINE, Check, side_by_side, speed_up
 from srm_core import Study, solve
 from srm_core.solver import Problem, Settings
-from tests.oracles import cvxpy_solve
-from tests.synthetic import synthetic_arrays
+from tests.support.oracles import cvxpy_solve
+from tests.support.synthetic import synthetic_arrays
 
 GAP = 1e-7
 

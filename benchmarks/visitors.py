@@ -21,7 +21,7 @@ from websockets.exceptions import WebSocketException
 
 from benchmarks.measure import Check
 from srm_core.study import available_studies
-from tests.browsing import server
+from tests.support.browsing import server
 
 VISITORS, SECONDS = 30, 60
 PAUSE_SECONDS = (2, 6)

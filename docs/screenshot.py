@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tests.browsing import chromium, server, wait_until_drawn
+from tests.support.browsing import chromium, server, wait_until_drawn
 
 with server() as (address, _), chromium() as browser:
     page = browser.new_page(viewport={"width": 1440, "height": 1110})

@@ -1,10 +1,10 @@
 """Is SRM better than the alternatives here, and how sure can I be?"""
 
-from srm_core.ui import compare_panels as panels
-from srm_core.ui.ablation_panels import ablations, benchmark
-from srm_core.ui.controls import sidebar_controls
 from srm_core.ui.frame import open_page
-from srm_core.ui.sliders import still_sliders
+from srm_core.ui.panels import compare as panels
+from srm_core.ui.panels.ablations import ablations, benchmark
+from srm_core.ui.widgets.controls import sidebar_controls
+from srm_core.ui.widgets.sliders import still_sliders
 
 with open_page(__file__, "Compare") as view:
     selection = sidebar_controls(view)

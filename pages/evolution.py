@@ -1,10 +1,10 @@
 """How do the clusters and features that models train on change over generations?"""
 
-from srm_core.evolution import alignment, history
-from srm_core.ui.evolution_panels import details
-from srm_core.ui.evolution_player import two_runs
+from srm_core.records import alignment, history
 from srm_core.ui.frame import open_page
-from srm_core.ui.part_pages import has_part, open_subject
+from srm_core.ui.panels.evolution import details
+from srm_core.ui.panels.evolution_player import two_runs
+from srm_core.ui.panels.part_pages import has_part, open_subject
 
 with open_page(__file__, "Evolution") as view:
     subject = open_subject(

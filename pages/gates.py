@@ -1,9 +1,9 @@
 """Does weighting the experts per row help, and which loss is best?"""
 
-from srm_core.evolution import gates
-from srm_core.ui import gate_panels as panels
+from srm_core.records import gates
 from srm_core.ui.frame import open_page
-from srm_core.ui.part_pages import has_part, open_subject
+from srm_core.ui.panels import gates as panels
+from srm_core.ui.panels.part_pages import has_part, open_subject
 
 with open_page(__file__, "Gates") as view:
     subject = open_subject(

@@ -6,17 +6,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from precompute.evolution import commands as evolution
-from precompute.gates import commands as gates
-from precompute.options import Overwrite, save_study
-from precompute.tables import commands as tables
-from precompute.vision import commands as vision
-from srm_core import command_line
+from precompute.cli import evolution, gates, tables
+from precompute.cli import images as vision
+from precompute.cli.options import Overwrite, save_study
+from srm_core.cli import running
 from srm_core.study import BUNDLED
 from srm_core.study.writing import check_destination
 
 # Each command imports XGBoost or torch when it runs, so that --help does not wait for them.
-app = command_line.make_app("Train a pool of models and cache it as a study.")
+app = running.make_app("Train a pool of models and cache it as a study.")
 for family in (tables, vision, evolution, gates):
     app.add_typer(family.app)
 
@@ -45,7 +43,7 @@ def bundled(
 
 
 def main() -> None:
-    command_line.run(app, sys.argv[1:])
+    running.run(app, sys.argv[1:])
 
 
 if __name__ == "__main__":

@@ -14,9 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 from srm_core.api import solve
 from srm_core.arrays import Array, Matrix
 from srm_core.errors import InputError, listing, require_one_of
+from srm_core.readers.features import graph_features
 from srm_core.study import Study, checks
 from srm_core.study.combining import combined_probabilities
-from srm_core.tables.features import graph_features
 
 GRAPHS = ("features", "outputs")
 

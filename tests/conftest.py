@@ -2,7 +2,7 @@ import pytest
 from hypothesis import settings
 
 from srm_core import Study
-from tests.synthetic import synthetic_arrays
+from tests.support.synthetic import synthetic_arrays
 
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

@@ -10,9 +10,9 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from precompute.__main__ import app as precompute
-from srm_core.cli import app as lab
-from tests.browsing import ROOT
-from tests.evolving import small_table
+from srm_core.cli.commands import app as lab
+from tests.support.browsing import ROOT
+from tests.support.evolving import small_table
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = [

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from precompute.bundled import adult, wages
+from precompute.cli.images import require_torch
 from precompute.executors import InProcess
 from precompute.extras import require_extra
-from precompute.vision.cache import default_cache
-from precompute.vision.commands import require_torch
+from precompute.vision.compute.cache import default_cache
 from srm_core.errors import InputError, require_one_of
 from srm_core.study import Study
 from srm_core.study.writing import working_folder

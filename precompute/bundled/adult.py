@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from precompute.clustering.clusters import Phrases, cluster_rows
 from precompute.tables.build import build_study
-from precompute.tables.clusters import Phrases, cluster_rows
 from precompute.tables.design import Design
 from srm_core.study import Study
 from srm_core.study.building import Categories

@@ -12,9 +12,9 @@ from precompute.evolution.champion import champion_of, evolve
 from precompute.evolution.source import adult_source
 from precompute.executors import Executor
 from precompute.gates.experiment import gate_study
-from srm_core.evolution import alignment, gates, history
-from srm_core.evolution import table_one as first_table
-from srm_core.evolution.settings import ALGORITHMS, PRESETS, RunSettings
+from srm_core.records import alignment, gates, history
+from srm_core.records import table_one as first_table
+from srm_core.records.settings import ALGORITHMS, PRESETS, RunSettings
 from srm_core.study import Part, Study
 from srm_core.study.writing import add_part
 

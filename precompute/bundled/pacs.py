@@ -6,8 +6,8 @@ from pathlib import Path
 
 from precompute.vision.assembly import assemble
 from precompute.vision.build import Machines, prepare
-from precompute.vision.folders import DOMAINBED
-from precompute.vision.recipe import GPU_BACKBONE, Layers, Recipe
+from precompute.vision.data.folders import DOMAINBED
+from precompute.vision.models.recipe import GPU_BACKBONE, Layers, Recipe
 from srm_core.errors import InputError
 from srm_core.study import Study
 

@@ -13,8 +13,8 @@ import numpy as np
 from precompute.bundled.pacs import RECIPE, TRIALS
 from precompute.executors import InProcess
 from precompute.vision.build import Machines, prepare
-from precompute.vision.cache import default_cache
-from precompute.vision.recipe import Layers
+from precompute.vision.compute.cache import default_cache
+from precompute.vision.models.recipe import Layers
 
 CANDIDATES = ((Layers.HEAD, 1e-3), (Layers.BLOCK, 1e-4), (Layers.BLOCK, 3e-4))
 

@@ -15,15 +15,15 @@ from precompute.evolution.source import Source
 from precompute.evolution.stage import Stage, held_out_splits
 from precompute.executors import Executor
 from precompute.gates.baselines import ensemble_of_averages, mixture_of_experts
+from precompute.predictions.scoring import table_logits
 from precompute.progress import tracked
 from precompute.tables.pools import pool_logits
-from precompute.tables.scoring import table_logits
 from srm_core import solve
 from srm_core.arrays import Array, Mask
-from srm_core.evolution.history import History
-from srm_core.evolution.scoreboard import Scoreboard
-from srm_core.evolution.settings import ALGORITHMS, RunSettings
-from srm_core.tables.features import standardised
+from srm_core.readers.features import standardised
+from srm_core.records.history import History
+from srm_core.records.scoreboard import Scoreboard
+from srm_core.records.settings import ALGORITHMS, RunSettings
 
 SEEDS = (0, 1, 2)
 RANDOM_FEATURE_MODELS = 25

@@ -13,9 +13,9 @@ from precompute.evolution.stage import Stage
 from precompute.executors import Executor
 from precompute.progress import console, tracked
 from precompute.tables.build import study_of_pool
-from srm_core.evolution import history as histories
-from srm_core.evolution.history import History
-from srm_core.evolution.settings import RunSettings
+from srm_core.records import history as histories
+from srm_core.records.history import History
+from srm_core.records.settings import RunSettings
 from srm_core.study import Pool, Study
 
 

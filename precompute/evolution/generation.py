@@ -8,7 +8,7 @@ from precompute.evolution.fitness import ensemble_fitness, meets_guard, model_fi
 from precompute.evolution.models import Bank
 from precompute.evolution.operators import Operators
 from srm_core.arrays import Indices, Mask, Vector
-from srm_core.evolution.history import NO_PARENT, cosine_similarities
+from srm_core.records.history import NO_PARENT, cosine_similarities
 
 
 @dataclass(frozen=True)

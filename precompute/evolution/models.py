@@ -10,7 +10,7 @@ import xgboost
 
 from precompute.executors import Executor
 from srm_core.arrays import Array, Indices, Mask, Matrix, Vector
-from srm_core.evolution.settings import RunSettings
+from srm_core.records.settings import RunSettings
 
 
 @dataclass(frozen=True, eq=False)

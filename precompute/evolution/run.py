@@ -13,7 +13,7 @@ from precompute.evolution.operators import Operators
 from precompute.progress import console
 from srm_core.arrays import Array, Indices, Matrix, Vector
 from srm_core.errors import InputError
-from srm_core.evolution.history import Cast, History
+from srm_core.records.history import Cast, History
 
 
 @dataclass(frozen=True)

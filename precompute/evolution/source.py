@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from precompute.bundled import adult
-from precompute.tables.clusters import Phrases, cluster_rows
+from precompute.clustering.clusters import Phrases, cluster_rows
 from precompute.tables.design import Design
 from srm_core.errors import InputError
-from srm_core.evolution.settings import RunSettings
+from srm_core.readers.features import is_numeric
+from srm_core.records.settings import RunSettings
 from srm_core.study import Part, Study
 from srm_core.study.building import Categories
 from srm_core.study.parts import pack, reading_part, unpack
-from srm_core.tables.features import is_numeric
 
 PART = "source"
 GROUPING = "cluster"

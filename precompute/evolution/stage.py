@@ -11,8 +11,8 @@ from precompute.tables.design import Design
 from precompute.tables.encoding import Encoding
 from srm_core.arrays import Indices
 from srm_core.errors import InputError
-from srm_core.evolution.history import Cast
-from srm_core.evolution.settings import RunSettings
+from srm_core.records.history import Cast
+from srm_core.records.settings import RunSettings
 from srm_core.study.building import Categories
 
 SPLITS = ("val-id", "val-ood", "test-id", "test-ood")

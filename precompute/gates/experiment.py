@@ -11,20 +11,20 @@ from precompute.evolution.source import GROUPING, Source
 from precompute.evolution.stage import held_out_splits
 from precompute.executors import InProcess
 from precompute.gates.network import Lessons, train_gates
+from precompute.predictions.scoring import table_logits
 from precompute.progress import console, tracked
 from precompute.tables.build import build_study
 from precompute.tables.design import Design
-from precompute.tables.scoring import table_logits
 from srm_core import solve
 from srm_core.arrays import Array, Indices, Mask, Vector
-from srm_core.evolution.gates import GateResults, Loss, Sample, name_of_loss
-from srm_core.evolution.history import read_runs
-from srm_core.evolution.scoreboard import Scoreboard
-from srm_core.evolution.settings import RunSettings
+from srm_core.readers.features import graph_features
+from srm_core.records.gates import GateResults, Loss, Sample, name_of_loss
+from srm_core.records.history import read_runs
+from srm_core.records.scoreboard import Scoreboard
+from srm_core.records.settings import RunSettings
 from srm_core.study import Study
 from srm_core.study.building import name_of
 from srm_core.study.pieces import by_class, probabilities_of
-from srm_core.tables.features import graph_features
 
 SEEDS = 3
 SAMPLES = 50  # rows of each test split whose weights are kept

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from srm_core.arrays import Array, Mask, Matrix
-from srm_core.evolution.gates import Loss
+from srm_core.records.gates import Loss
 
 HIDDEN, STEP_SIZE, BATCH = 32, 3e-3, 256
 MOST_EPOCHS, PATIENCE = 40, 5

@@ -13,9 +13,9 @@ from precompute.tables.design import Design
 from precompute.tables.encoding import Encoding
 from precompute.tables.pools import DESCRIPTIONS, Member, plan_pool, pool_logits
 from srm_core.arrays import Indices, Matrix
+from srm_core.readers.features import graph_features
 from srm_core.study import Grouping, Part, Pool, Split, Study
 from srm_core.study.building import Categories, make_grouping, make_provenance, make_split
-from srm_core.tables.features import graph_features
 
 
 def build_study(

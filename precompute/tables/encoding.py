@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from srm_core.arrays import Matrix
-from srm_core.tables.features import is_numeric
+from srm_core.readers.features import is_numeric
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from precompute.tables.design import Design, split_environments
 from precompute.tables.roles import Labelled, Roles
 from precompute.tables.suspects import lone_labels, suspect_columns, thin_environments
 from srm_core.errors import InputError
+from srm_core.readers import read_table
+from srm_core.readers.guessing import is_identifier
 from srm_core.study.building import Categories
-from srm_core.tables import read_table
-from srm_core.tables.guessing import is_identifier
 
 
 def design_from_file(

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from precompute.tables.clusters import cluster_rows
+from precompute.clustering.clusters import cluster_rows
 from srm_core.arrays import Indices, Mask
 from srm_core.errors import InputError, listing
 from srm_core.limits import MOST_CLASSES, MOST_ENVIRONMENTS
+from srm_core.readers import Table
+from srm_core.readers.holdout import BLANK, choose_rows
+from srm_core.readers.values import category_names, has_value, typed_columns
 from srm_core.study.building import Categories
-from srm_core.tables import Table
-from srm_core.tables.holdout import BLANK, choose_rows
-from srm_core.tables.values import category_names, has_value, typed_columns
 
 CLUSTER = "cluster"
 USUAL_CLUSTERS, ROWS_PER_CLUSTER = 10, 50

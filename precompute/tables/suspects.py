@@ -10,9 +10,9 @@ from precompute.tables.encoding import Encoding
 from precompute.tables.roles import Labelled
 from srm_core.arrays import Indices
 from srm_core.errors import listing
+from srm_core.readers.features import is_numeric
+from srm_core.readers.guessing import is_identifier
 from srm_core.study.building import Categories
-from srm_core.tables.features import is_numeric
-from srm_core.tables.guessing import is_identifier
 
 LEAST_FITTING_ROWS = 20
 MOSTLY_UNSEEN = 0.9

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from precompute.vision import fmow
-from precompute.vision.cache import key_of
-from precompute.vision.corruptions import CORRUPTIONS
+from precompute.vision.compute.cache import key_of
+from precompute.vision.compute.outputs import CachedOutput
+from precompute.vision.compute.run import Plan, PoolOutputs, Run
+from precompute.vision.data import fmow
+from precompute.vision.data.corruptions import CORRUPTIONS
 from precompute.vision.groupings import make_groupings
-from precompute.vision.outputs import CachedOutput
-from precompute.vision.pools import describe
-from precompute.vision.run import Plan, PoolOutputs, Run
+from precompute.vision.models.pools import describe
 from srm_core.arrays import Array, Indices
 from srm_core.study import Pool, Split, Study
 from srm_core.study.building import STREAMED_ROWS, make_provenance, make_split

@@ -7,19 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
+from precompute.cli.options import save_study
 from precompute.devices import resolve_device
 from precompute.executors import Executor
-from precompute.options import save_study
 from precompute.progress import console
-from precompute.vision import audit
 from precompute.vision.assembly import assemble, fingerprint
-from precompute.vision.designs import Design, plan_designs
-from precompute.vision.inventory import take_inventory
-from precompute.vision.layouts import read_collection
-from precompute.vision.recipe import Recipe
-from precompute.vision.run import Plan, Run
-from precompute.vision.runtime import usable_cores
-from precompute.vision.workshop import Workshop
+from precompute.vision.compute.run import Plan, Run
+from precompute.vision.compute.runtime import usable_cores
+from precompute.vision.compute.workshop import Workshop
+from precompute.vision.data import audit
+from precompute.vision.data.designs import Design, plan_designs
+from precompute.vision.data.inventory import take_inventory
+from precompute.vision.data.layouts import read_collection
+from precompute.vision.models.recipe import Recipe
 from srm_core.errors import InputError, listing
 from srm_core.study import Study
 from srm_core.study.writing import check_destination

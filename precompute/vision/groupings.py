@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from precompute.vision.collection import Collection
-from precompute.vision.designs import Design
-from precompute.vision.outputs import CachedOutput
+from precompute.vision.compute.outputs import CachedOutput
+from precompute.vision.data.collection import Collection
+from precompute.vision.data.designs import Design
 from srm_core.arrays import Array, Indices
 from srm_core.study import Grouping
 from srm_core.study.building import STREAMED_ROWS, Categories, stream_grouping

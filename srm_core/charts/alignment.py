@@ -6,8 +6,8 @@ import numpy as np
 
 from srm_core.charts import style
 from srm_core.charts.style import Figure
-from srm_core.evolution.alignment import Alignment, Cell
-from srm_core.evolution.settings import CLUSTERERS, STARTS
+from srm_core.records.alignment import Alignment, Cell
+from srm_core.records.settings import CLUSTERERS, STARTS
 
 
 def alignment_grid(alignment: Alignment, average: str) -> dict[str, Any]:

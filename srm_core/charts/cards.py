@@ -2,9 +2,9 @@
 
 from html import escape
 
-from srm_core.evaluation.metrics import ACCURACY, WORST_GROUP, Metric
 from srm_core.evaluation.snapshot import Snapshot
 from srm_core.evaluation.verdicts import small_groups
+from srm_core.metrics.table import ACCURACY, WORST_GROUP, Metric
 
 FINDINGS = {1: "better", 0: "unclear", -1: "worse"}
 

@@ -8,8 +8,8 @@ import numpy as np
 from srm_core.arrays import Array, Vector
 from srm_core.charts import style
 from srm_core.charts.style import Figure
-from srm_core.evolution.findings import hardest_split, inside_split
-from srm_core.evolution.history import History
+from srm_core.records.findings import hardest_split, inside_split
+from srm_core.records.history import History
 
 HEIGHT = 290
 DASHES = ("solid", "dash", "dot")

@@ -6,9 +6,9 @@ import numpy as np
 
 from srm_core.charts import style
 from srm_core.charts.style import Figure, as_text, hover
-from srm_core.evaluation.intervals import Difference
-from srm_core.evaluation.metrics import Metric
 from srm_core.evaluation.structure import Shuffles
+from srm_core.metrics.intervals import Difference
+from srm_core.metrics.table import Metric
 
 
 def forest_figure(

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from srm_core.charts.sheet import Sheet
-from srm_core.evaluation.intervals import trial_interval
-from srm_core.evaluation.metrics import ACCURACY
-from srm_core.evolution.history import History
-from srm_core.evolution.scoreboard import Scoreboard
-from srm_core.evolution.table_one import RIVALS, printed
+from srm_core.metrics.intervals import trial_interval
+from srm_core.metrics.table import ACCURACY
+from srm_core.records.history import History
+from srm_core.records.scoreboard import Scoreboard
+from srm_core.records.table_one import RIVALS, printed
 
 FIXED_WEIGHTS = {
     "uniform": "Uniform",

@@ -5,7 +5,7 @@ import numpy as np
 from srm_core.charts import style
 from srm_core.charts.heatmap import marked_heatmap
 from srm_core.charts.style import Figure, as_text, hover
-from srm_core.evolution.gates import GateResults, Loss
+from srm_core.records.gates import GateResults, Loss
 
 GATE = "#8d6fd1"
 WEIGHT_COLOURS = ("rgba(141, 111, 209, 0.07)", "rgba(141, 111, 209, 0.85)")

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from srm_core.arrays import Array
-from srm_core.evolution.findings import inside_split
-from srm_core.evolution.history import History
+from srm_core.records.findings import inside_split
+from srm_core.records.history import History
 
 
 def player_data(history: History, is_growing: bool) -> dict[str, Any]:

@@ -8,8 +8,8 @@ from srm_core.evaluation.ablations import Result
 from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.benchmark import BenchmarkRow
 from srm_core.evaluation.comparison import Comparison
-from srm_core.evaluation.intervals import SMALL_GROUP
-from srm_core.evaluation.metrics import ACCURACY, METRICS, Metric
+from srm_core.metrics.intervals import SMALL_GROUP
+from srm_core.metrics.table import ACCURACY, METRICS, Metric
 
 
 def methods_sheet(comparison: Comparison, metrics: Sequence[Metric]) -> Sheet:

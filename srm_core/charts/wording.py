@@ -4,9 +4,9 @@ from html import escape
 
 from srm_core.charts.network import GraphMap
 from srm_core.errors import listing
-from srm_core.evaluation.metrics import ACCURACY, WORST_GROUP, headline_metric
 from srm_core.evaluation.snapshot import Snapshot
 from srm_core.evaluation.verdicts import against_uniform
+from srm_core.metrics.table import ACCURACY, WORST_GROUP, headline_metric
 from srm_core.study import Study
 
 

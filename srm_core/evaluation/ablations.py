@@ -7,11 +7,11 @@ import numpy as np
 
 from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.held_out import outcomes_of
-from srm_core.evaluation.intervals import Difference, differences
-from srm_core.evaluation.metrics import Metric
 from srm_core.graph import CENTRALITIES
 from srm_core.graph import METRICS as DISTANCES
 from srm_core.graph.pruning import edge_count
+from srm_core.metrics.intervals import Difference, differences
+from srm_core.metrics.table import Metric
 from srm_core.solver import Settings
 from srm_core.study import Study
 

@@ -10,8 +10,8 @@ import numpy as np
 from srm_core.arrays import Matrix, Vector
 from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.held_out import outcomes_of
-from srm_core.evaluation.intervals import Difference, trial_interval
-from srm_core.evaluation.metrics import Metric
+from srm_core.metrics.intervals import Difference, trial_interval
+from srm_core.metrics.table import Metric
 from srm_core.solver import Settings
 from srm_core.study import Scores, Study
 

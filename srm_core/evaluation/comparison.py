@@ -8,9 +8,9 @@ from srm_core.arrays import Vector
 from srm_core.errors import require_one_of
 from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.held_out import outcomes_of
-from srm_core.evaluation.intervals import AccuracyBootstrap, Difference, differences
-from srm_core.evaluation.metrics import METRICS, Metric
 from srm_core.evaluation.verdicts import against_uniform
+from srm_core.metrics.intervals import AccuracyBootstrap, Difference, differences
+from srm_core.metrics.table import METRICS, Metric
 from srm_core.solver import Settings
 from srm_core.study import Scores, Split, Study
 from srm_core.study.scores import Outcomes, score_rows

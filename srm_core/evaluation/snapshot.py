@@ -6,8 +6,8 @@ from time import perf_counter
 from srm_core.arrays import Vector
 from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.held_out import outcomes_of
-from srm_core.evaluation.intervals import AccuracyBootstrap, Difference
-from srm_core.evaluation.metrics import ACCURACY, WORST_GROUP, Metric
+from srm_core.metrics.intervals import AccuracyBootstrap, Difference
+from srm_core.metrics.table import ACCURACY, WORST_GROUP, Metric
 from srm_core.solver import Problem, Settings, Solution
 from srm_core.study import Scores, Split, Study
 

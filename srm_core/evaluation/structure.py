@@ -9,7 +9,7 @@ import numpy as np
 from srm_core.arrays import Indices, Vector
 from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.held_out import outcomes_of
-from srm_core.evaluation.metrics import Metric
+from srm_core.metrics.table import Metric
 from srm_core.solver import Problem, Settings
 from srm_core.study import Scores, Study
 

@@ -1,8 +1,8 @@
 """Results in words, including those that do not favour SRM."""
 
 from srm_core.evaluation.held_out import describe_rows
-from srm_core.evaluation.intervals import SMALL_GROUP, Difference
-from srm_core.evaluation.metrics import Metric
+from srm_core.metrics.intervals import SMALL_GROUP, Difference
+from srm_core.metrics.table import Metric
 from srm_core.study import Scores, Split
 
 AGAINST_UNIFORM = {

@@ -5,10 +5,10 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit
 
 from srm_core.arrays import Vector
-from srm_core.evaluation.metrics import LOG_LOSS
 from srm_core.lessons import breeding, drawing, sightings
 from srm_core.lessons.lesson import Control, Frame, Lesson, Part, Question, Scene
 from srm_core.lessons.world import Draws, Rows, World, paired_difference
+from srm_core.metrics.table import LOG_LOSS
 
 GATE_FINDINGS = {
     1: "The gate beats the best fixed weight.",

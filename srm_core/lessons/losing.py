@@ -4,11 +4,11 @@ from functools import cache
 
 import numpy as np
 
-from srm_core.evaluation.metrics import LOG_LOSS
 from srm_core.lessons import drawing, sightings
 from srm_core.lessons.lesson import Control, Frame, Lesson, Part, Question, Scene
 from srm_core.lessons.structure import budget_control
 from srm_core.lessons.world import Draws, World, paired_difference
+from srm_core.metrics.table import LOG_LOSS
 
 TEST = Draws.of(seed=10, rows=2000)
 FINDINGS = {

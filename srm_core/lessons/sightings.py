@@ -8,12 +8,12 @@ from srm_core.api import solve
 from srm_core.charts.style import number
 from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.held_out import outcomes_of
-from srm_core.evaluation.intervals import Difference, differences
-from srm_core.evaluation.metrics import ACCURACY, LOG_LOSS, Metric
-from srm_core.evolution.gates import read_gates
-from srm_core.evolution.history import read_runs
-from srm_core.evolution.settings import RunSettings
 from srm_core.lessons.lesson import Sighting
+from srm_core.metrics.intervals import Difference, differences
+from srm_core.metrics.table import ACCURACY, LOG_LOSS, Metric
+from srm_core.records.gates import read_gates
+from srm_core.records.history import read_runs
+from srm_core.records.settings import RunSettings
 from srm_core.solver import Settings
 from srm_core.study import Study
 

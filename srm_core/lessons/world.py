@@ -13,8 +13,8 @@ from scipy.special import expit, ndtri
 from scipy.stats.qmc import Halton
 
 from srm_core.arrays import Mask, Matrix, Vector
-from srm_core.evaluation.intervals import ROUND_OFF, Difference
 from srm_core.graph import METRICS, Graph, centrality, prune
+from srm_core.metrics.intervals import ROUND_OFF, Difference
 from srm_core.solver import Problem, Settings, Solution
 from srm_core.solver.divergences import KullbackLeibler, SquaredL2
 from srm_core.solver.game import Game

@@ -11,9 +11,9 @@ from threadpoolctl import threadpool_limits
 
 from srm_core.graph.transport import keep_pot_from_importing_torch
 from srm_core.ui.components import FRONTEND, serve_scripts
-from srm_core.ui.sliders import take_request
-from srm_core.ui.text import showing_errors
-from srm_core.ui.view import View
+from srm_core.ui.state.url import View
+from srm_core.ui.widgets.sliders import take_request
+from srm_core.ui.widgets.text import showing_errors
 
 PAGES = {
     "explore": "Explore",

@@ -1,0 +1,149 @@
+"""The commands for evolution. Each imports what it needs when it runs, so that --help is quick."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option, Typer
+
+from precompute.cli import table_options as table
+from precompute.cli.additions import Addition, CopyOut, EvolvedStudy
+from precompute.cli.evolution_options import with_run_options
+from precompute.cli.options import (
+    Jobs,
+    Out,
+    Overwrite,
+    Scheduler,
+    Seed,
+    command_as_typed,
+    save_study,
+)
+from precompute.cli.tables import labelling
+from precompute.executors import open_executor
+from precompute.progress import console
+from srm_core.errors import InputError
+from srm_core.records import alignment
+from srm_core.records.findings import alignment_finding, run_finding
+from srm_core.records.history import CHECKPOINT, PREDICTIONS, History
+from srm_core.records.settings import CLUSTERERS, STARTS, RunSettings
+from srm_core.study import Study
+from srm_core.study.writing import check_destination, working_folder
+
+if TYPE_CHECKING:
+    from precompute.evolution.source import Source
+
+app = Typer()
+
+
+@app.command(cls=table.TakesLists)
+@with_run_options
+def evolve(
+    data: Annotated[str, Argument(help="adult, a table with --target, or an evolved study.")],
+    *,
+    settings: RunSettings,
+    out: Out,
+    target: Annotated[
+        str | None, Option(metavar="COL", help="A table's column of classes.")
+    ] = None,
+    environment: table.Environments = None,
+    holdout: table.Holdout = None,
+    holdout_column: table.HoldoutColumn = None,
+    group: table.Group = None,
+    ignore: table.Ignore = None,
+    decimal: table.Decimal = None,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+    overwrite: Overwrite = False,
+    as_json: Annotated[bool, Option("--json", help="Print the champion's scores as JSON.")] = False,
+) -> None:
+    """Evolve ensembles of XGBoost models by out-of-bag fitness. The champion becomes a study."""
+    check_destination(out, overwrite)
+    columns = {
+        "environment": environment,
+        "holdout": holdout or [],
+        "holdout_column": holdout_column,
+        "group": group,
+        "ignore": ignore or [],
+        "decimal": decimal and decimal.value,
+    }
+    with open_executor(jobs, scheduler) as executor:
+        # The workers import XGBoost while this process does, and reads and clusters the table.
+        executor.map(_import_xgboost, None, range(jobs))
+        from precompute.evolution import champion
+
+        source = _source(data, target, columns, settings.seed)
+        history = champion.evolve(source, settings, executor, working_folder(out) / CHECKPOINT)
+        study = champion.champion_of(source, history, executor, command_as_typed())
+    wrote = save_study(study, out, overwrite)
+    if as_json:
+        console.print(wrote)
+        print(json.dumps(_summary(history), indent=2))
+    else:
+        print(*run_finding(history))
+        print(wrote)
+
+
+def _import_xgboost(shared: None, worker: int) -> None:
+    import precompute.evolution.models  # noqa: F401
+
+
+def _source(data: str, target: str | None, columns: dict[str, Any], seed: int) -> "Source":
+    from precompute.evolution.source import Source, source_of
+    from precompute.tables.from_file import design_from_file
+
+    if target is None:
+        if Path(data).is_file() or any(columns.values()):
+            raise InputError(f"To evolve on a table such as {data}, name its --target column.")
+        return source_of(Study.open(data))
+    design = design_from_file(Path(data), target=target, seed=seed, **columns)
+    held_out = design.held_out.take(design.evaluation["test-ood"]).names
+    about = labelling(Path(data), target, design.holdout_column, held_out, seed)
+    return Source(design, about["description"], about["tags"])
+
+
+def _summary(history: History) -> dict[str, Any]:
+    def scores(prediction: str) -> dict[str, float | None]:
+        found = {split: history.scores(split, prediction)[-1] for split in history.cast.splits}
+        splits = ("val-id", "val-ood", "test-id", "test-ood")
+        return {split.replace("-", "_"): found.get(split) for split in splits}
+
+    return {
+        "fitness": history.fitness[-1].max(),
+        **scores("champion"),
+        "diversity": history.diversity[-1].mean(),
+        "unscored_clusters": int(history.of_champion(history.unscored)[-1]),
+        **{each.replace("-", "_"): scores(each) for each in PREDICTIONS[1:]},
+    }
+
+
+@app.command()
+def align(
+    study: EvolvedStudy,
+    clusterer: Annotated[
+        list[str] | None, Option(help=f"Only these; repeat it. Of: {', '.join(CLUSTERERS)}.")
+    ] = None,
+    clusters: Annotated[
+        list[int] | None, Option(metavar="K", help="These k, not 10, 20, 30, 40 and 50; repeat it.")
+    ] = None,
+    start: Annotated[
+        list[str] | None, Option(help=f"Only these; repeat it. Of: {', '.join(STARTS)}.")
+    ] = None,
+    out: CopyOut = None,
+    seed: Seed = 0,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Measure how well out-of-bag fitness predicts held-out accuracy, and add that to a study."""
+    from precompute.evolution import align as aligning
+    from precompute.evolution.source import source_of
+
+    addition = Addition.plan(study, alignment.PART, out, overwrite)
+    grid = clusterer or [*CLUSTERERS], clusters or aligning.COUNTS, start or [*STARTS]
+    with open_executor(jobs, scheduler) as executor:
+        found = aligning.align(source_of(addition.study), executor, *grid, seed)
+    added = addition.save(found.part())
+    for cell in found.cells:
+        print(f"r² {found.correlation(cell, 'clusters') ** 2:.2f}  {cell.title}")
+    print(*alignment_finding(found, "clusters"))
+    print(added)

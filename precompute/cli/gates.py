@@ -1,0 +1,67 @@
+"""The command for gates. It imports torch when it runs, so that --help is quick."""
+
+import math
+from typing import Annotated
+
+from typer import Option, Typer
+
+from precompute.cli.additions import Addition, CopyOut, EvolvedStudy
+from precompute.cli.options import Overwrite, Seed
+from precompute.extras import require_extra
+from srm_core.charts.evolution_sheets import FIXED_WEIGHTS
+from srm_core.errors import InputError
+from srm_core.metrics.table import ACCURACY
+from srm_core.records import gates as records
+from srm_core.records.findings import gate_finding, hardest_split
+from srm_core.records.gates import GRID, NAMED, Loss, name_of_loss, normalised
+
+app = Typer()
+
+
+@app.command()
+def gates(
+    study: EvolvedStudy,
+    loss: Annotated[
+        list[str] | None,
+        Option(
+            metavar="α,β,γ", help="A gate to train besides the grid, such as 1,0.2,0; repeat it."
+        ),
+    ] = None,
+    device: Annotated[str, Option(help="auto, cpu, cuda or mps.")] = "auto",
+    out: CopyOut = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train networks that weight a study's experts row by row, and add them to the study."""
+    extra = [_read_loss(text) for text in loss or []]
+    addition = Addition.plan(study, records.PART, out, overwrite)
+    require_extra("torch", "torch")
+    from precompute.devices import resolve_device
+    from precompute.evolution.source import source_of
+    from precompute.gates.experiment import gate_study
+
+    chosen = resolve_device(device)
+    losses = list({name_of_loss(each): each for each in [*extra, *GRID]}.values())
+    results = list(gate_study(addition.study, source_of(addition.study), losses, seed, chosen))
+    added = addition.save(records.gates_part(results, chosen.type))
+    shown = list(dict.fromkeys([*NAMED, *map(name_of_loss, extra)]))
+    for each in results:
+        print(each.description, *gate_finding(each, NAMED["vanilla"]))
+        split = hardest_split(list(each.scores.hits))
+        for method in [*shown, "srm", "oracle"]:
+            lead = each.scores.lead(method, "uniform", split).text(ACCURACY)
+            print(f"  {FIXED_WEIGHTS.get(method, method):24} minus Uniform, {split}: {lead}")
+    print(added)
+
+
+def _read_loss(text: str) -> Loss:
+    try:
+        loss = tuple(float(each) for each in text.split(","))
+    except ValueError:
+        loss = ()
+    if len(loss) != 3 or not all(0 <= each < math.inf for each in loss) or not any(loss):
+        raise InputError(
+            f"--loss is {text!r}. Give α, β and γ as three numbers that are not negative and not "
+            "all 0, such as 1,0.2,0."
+        )
+    return normalised(loss)

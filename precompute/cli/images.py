@@ -1,0 +1,127 @@
+"""The command for images."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from precompute.cli.options import Jobs, Out, Overwrite, Scheduler, Seed, command_as_typed
+from precompute.cli.table_options import TakesLists
+from precompute.executors import open_executor
+from precompute.extras import require_extra
+from precompute.vision.compute.cache import default_cache
+from precompute.vision.models.recipe import Layers, Recipe
+from srm_core.errors import InputError
+
+app = Typer()
+
+Cache = Annotated[
+    Path | None, Option(metavar="DIR", help="For finished work, if not ~/.cache/srm-lab.")
+]
+
+
+class Device(StrEnum):
+    AUTO = "auto"
+    CPU = "cpu"
+    CUDA = "cuda"
+    MPS = "mps"
+
+
+class Family(StrEnum):
+    BLUR = "blur"
+    DIGITAL = "digital"
+
+
+def require_torch() -> None:
+    require_extra("torch", "torch", "torchvision", "timm", "safetensors")
+
+
+@app.command(cls=TakesLists)
+def images(
+    folder: Annotated[
+        Path, Argument(help="environment/class/image folders, a CSV file of images, or FMoW-WILDS.")
+    ],
+    holdout: Annotated[
+        list[str], Option(metavar="DOMAIN ...", help="What to test on, or all for each in turn.")
+    ],
+    out: Out,
+    trials: Annotated[
+        int,
+        Option(min=1, max=100, metavar="N", help="Studies per holdout, with seeds counting up."),
+    ] = 1,
+    train: Annotated[
+        Layers | None, Option(help="The layers that learn: all on a GPU, head on a CPU.")
+    ] = None,
+    backbone: Annotated[
+        list[str] | None,
+        Option(metavar="NAME[=FILE]", help="timm/NAME or torchvision/NAME. Repeat it to mix."),
+    ] = None,
+    checkpoint: Annotated[
+        list[str] | None,
+        Option(metavar="[NAME=]PATH", help="Your own model, or a folder of them. Repeatable."),
+    ] = None,
+    models: Annotated[
+        int | None, Option(min=1, max=100, metavar="N", help="Models to train, if not 10.")
+    ] = None,
+    steps: Annotated[
+        int | None, Option(min=1, metavar="N", help="Training steps per model.")
+    ] = None,
+    rate: Annotated[float | None, Option(metavar="X", help="The middle learning rate.")] = None,
+    size: Annotated[int, Option(min=16, max=1024, metavar="N", help="Pixels a side.")] = 224,
+    grid: Annotated[
+        int,
+        Option(min=1, max=32, metavar="N", help="--train block sees N×N averages of its input."),
+    ] = 1,
+    corrupt: Annotated[
+        list[Family] | None, Option(help="Also test at severities 1 to 5 of this. Repeatable.")
+    ] = None,
+    corrupt_sample: Annotated[
+        int | None, Option(min=1, metavar="N", help="Corrupt only N seeded test images.")
+    ] = None,
+    graph_width: Annotated[
+        int, Option(min=0, metavar="N", help="Principal components for the graph; 0 for all.")
+    ] = 256,
+    skip_broken: Annotated[
+        bool, Option("--skip-broken", help="Go on without images that cannot be read.")
+    ] = False,
+    device: Annotated[Device, Option(help="auto takes a GPU if there is one.")] = Device.AUTO,
+    cache: Cache = None,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train or load a pool of image models, and cache their logits and the environments."""
+    if checkpoint and (train or models or steps or rate is not None):
+        raise InputError("--checkpoint trains nothing. Drop --train, --models, --steps and --rate.")
+    if rate is not None and not 0 < rate <= 1:
+        raise InputError(f"--rate is {rate:g}. Give a number above 0 and at most 1, such as 3e-5.")
+    if corrupt_sample and not corrupt:
+        raise InputError("--corrupt-sample needs --corrupt blur or --corrupt digital.")
+    require_torch()
+    # Imported here so that --help does not wait for torch.
+    from precompute.vision.build import Machines, prepare, write_studies
+    from precompute.vision.data.corruptions import CORRUPTIONS
+
+    recipe = Recipe(
+        layers=train,
+        backbones=tuple(backbone or ()),
+        checkpoints=tuple(checkpoint or ()),
+        models=models or Recipe.models,
+        steps=steps,
+        rate=rate,
+        size=size,
+        grid=grid,
+        corruptions=tuple(
+            name for name, each in CORRUPTIONS.items() if each.family.lower() in (corrupt or ())
+        ),
+        corrupted_images=corrupt_sample,
+        graph_width=graph_width,
+    )
+    with open_executor(jobs, scheduler) as executor:
+        machines = Machines(executor, cache or default_cache(), device.value, jobs)
+        seeds = range(seed, seed + trials)
+        run, designs = prepare(folder, holdout, seeds, recipe, machines, skip_broken)
+        for sentence in write_studies(run, designs, out, executor, command_as_typed(), overwrite):
+            print(sentence, flush=True)

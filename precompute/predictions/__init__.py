@@ -1,0 +1,1 @@
+"""Studies from predictions made elsewhere, and predictions for new rows."""

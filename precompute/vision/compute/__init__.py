@@ -1,0 +1,1 @@
+"""Training and inference, with a cache of finished work."""

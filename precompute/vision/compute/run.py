@@ -1,0 +1,165 @@
+"""The passes over one collection that its studies share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+
+from precompute.executors import Executor
+from precompute.vision.compute.batches import TrainingData
+from precompute.vision.compute.inference import Request, fulfil
+from precompute.vision.compute.outputs import CachedOutput
+from precompute.vision.compute.training import train_all
+from precompute.vision.compute.workshop import Workshop
+from precompute.vision.data.collection import Collection
+from precompute.vision.data.corruptions import SEVERITIES
+from precompute.vision.data.designs import Design
+from precompute.vision.data.shards import Shard, cut_shards
+from precompute.vision.models.backbones import Backbone
+from precompute.vision.models.members import Checkpoint, Member, pretrained_top
+from precompute.vision.models.pools import plan_checkpoints, plan_members
+from precompute.vision.models.recipe import Layers, Recipe
+from precompute.vision.models.trunks import BLOCK_INPUT, FEATURES, LOGITS, Trunk
+from srm_core.arrays import Array, Indices
+
+Model = Member | Checkpoint
+Corrupted = tuple[str, int] | None  # a corruption and its severity
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """One study to be."""
+
+    design: Design
+    pool: Sequence[Model]
+    corrupted: dict[tuple[str, int], Indices]  # the rows of each corrupted split
+
+
+@dataclass(frozen=True, eq=False)
+class PoolOutputs:
+    logits: dict[Corrupted, list[CachedOutput]]  # per model
+    features: CachedOutput  # the first model's
+
+
+class Run:
+    def __init__(
+        self, collection: Collection, digests: Array, recipe: Recipe, workshop: Workshop
+    ) -> None:
+        self.collection, self.digests = collection, digests
+        self.recipe, self.workshop = recipe, workshop
+
+    @cached_property
+    def trunks(self) -> list[Trunk]:
+        recipe = self.recipe
+        named = () if recipe.checkpoints else recipe.backbones[: recipe.models]
+        return [Trunk(Backbone.parse(each), recipe.size, recipe.grid) for each in named]
+
+    @cached_property
+    def _checkpoints(self) -> list[Checkpoint]:
+        return plan_checkpoints(self.recipe, len(self.collection.labels.names))
+
+    @cached_property
+    def _clean_shards(self) -> list[Shard]:
+        return self._cut(np.flatnonzero(self.digests != ""), None)
+
+    def plan(self, design: Design, corrupt: bool = True) -> Plan:
+        recipe = self.recipe
+        pool: Sequence[Model] = self._checkpoints or plan_members(
+            recipe, self.trunks, self.collection, self.digests, design, self.workshop
+        )
+        # One seed for every trial, so that they share the trunk's pass over these images too.
+        drawn = np.random.default_rng(0).permutation(design.evaluation["test-ood"])
+        rows = np.sort(drawn[: recipe.corrupted_images])
+        names = recipe.corruptions if corrupt else ()
+        return Plan(design, pool, {(name, level): rows for name in names for level in SEVERITIES})
+
+    def compute(self, plans: Sequence[Plan], executor: Executor) -> list[PoolOutputs]:
+        """Train the pools and run them, or find that in the cache."""
+        self._check_networks()
+        corrupted: list[dict[Corrupted, list[Shard]]] = [
+            {kind: self._cut(rows, kind) for kind, rows in plan.corrupted.items()} for plan in plans
+        ]
+        cached = self._run_trunks(corrupted, executor)
+        members = [each for plan in plans for each in plan.pool if isinstance(each, Member)]
+        data = TrainingData(self.workshop, self.collection, self.digests, cached)
+        train_all(members, data, executor)
+
+        # A checkpoint is in every pool, and runs once on the rows that any of them needs.
+        served = [plans if self._checkpoints else [plan] for plan in plans]
+        asked = [self._requests(*each) for each in zip(plans, served, corrupted, strict=True)]
+        flat = [
+            [each for kind in own.values() for model in kind for each in model] for own in asked
+        ]
+        if cached:  # nothing to decode, so one pool at a time keeps few networks in memory
+            for number, requests in enumerate(flat, 1):
+                fulfil(requests, self.workshop, executor, f"Running pool {number} of {len(flat)}")
+        else:
+            fulfil(chain(*flat), self.workshop, executor, "Running the models")
+        return [
+            PoolOutputs(
+                {
+                    kind: [CachedOutput(each, LOGITS, self.workshop) for each in by_model]
+                    for kind, by_model in own.items()
+                },
+                CachedOutput(own[None][0], FEATURES, self.workshop),
+            )
+            for own in asked
+        ]
+
+    def _cut(self, rows: Indices, corruption: Corrupted) -> list[Shard]:
+        return cut_shards(self.collection, self.digests, rows, self.recipe.size, corruption)
+
+    def _check_networks(self) -> None:
+        """Fail before the slow work, not after it."""
+        if self.recipe.layers is Layers.BLOCK:
+            for trunk in self.trunks:
+                pretrained_top(trunk, Layers.BLOCK)
+
+    def _run_trunks(
+        self, corrupted: Sequence[dict[Corrupted, list[Shard]]], executor: Executor
+    ) -> dict[str, CachedOutput]:
+        if self.recipe.layers not in (Layers.HEAD, Layers.BLOCK):
+            return {}
+        shards = chain(self._clean_shards, *(kind for own in corrupted for kind in own.values()))
+        requests = [_of_trunk(trunk, shard) for shard in shards for trunk in self.trunks]
+        fulfil(requests, self.workshop, executor, "Running the frozen trunk")
+        output = FEATURES if self.recipe.layers is Layers.HEAD else BLOCK_INPUT
+        return {
+            trunk.key: CachedOutput(
+                [_of_trunk(trunk, shard) for shard in self._clean_shards], output, self.workshop
+            )
+            for trunk in self.trunks
+        }
+
+    def _requests(
+        self, plan: Plan, served: Sequence[Plan], corrupted: dict[Corrupted, list[Shard]]
+    ) -> dict[Corrupted, list[list[Request]]]:
+        """Only the first model sees the training images, whose features the graph needs."""
+        is_used, is_scored = np.zeros((2, len(self.collection)), bool)
+        for each in served:
+            is_used[each.design.rows] = is_scored[each.design.scored] = True
+        first, *others = plan.pool
+        clean = [self._asking(first, self._clean_shards, (LOGITS, FEATURES), is_used)]
+        clean += [self._asking(each, self._clean_shards, (LOGITS,), is_scored) for each in others]
+        return {None: clean} | {
+            kind: [self._asking(model, shards, (LOGITS,), is_scored) for model in plan.pool]
+            for kind, shards in corrupted.items()
+        }
+
+    def _asking(
+        self, model: Model, shards: Sequence[Shard], outputs: tuple[str, ...], is_wanted: Array
+    ) -> list[Request]:
+        requests = []
+        for shard in shards:
+            if len(positions := np.flatnonzero(is_wanted[shard.rows])):
+                source = None
+                if isinstance(model, Member) and model.trunk_output:
+                    source = _of_trunk(model.trunk, shard).file(self.workshop, model.trunk_output)
+                requests.append(Request(model, shard, outputs, positions, source))
+        return requests
+
+
+def _of_trunk(trunk: Trunk, shard: Shard) -> Request:
+    return Request(trunk, shard, (FEATURES, BLOCK_INPUT))

@@ -1,0 +1,1 @@
+"""Images on disk: their layouts, splits, checks and corruptions."""

@@ -1,0 +1,66 @@
+"""Say, before any training, what could make an image study's scores misleading."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from precompute.progress import console
+from precompute.vision.data.collection import Collection
+from precompute.vision.data.designs import Design
+from srm_core.arrays import Array
+from srm_core.errors import InputError, listing
+
+
+def check_checkpoints(collection: Collection, designs: Sequence[Design]) -> None:
+    """We cannot know what a checkpoint trained on, but some requests cannot all be fair."""
+    if len({design.seed for design in designs}) > 1:
+        raise InputError(
+            "--trials needs new models for each trial, and these checkpoints are fixed. Run each "
+            "trial's own checkpoints with its own --seed."
+        )
+    fitting = (
+        "the 20% of each environment that DomainBed holds out when --trial_seed is this --seed"
+        if collection.roles is None
+        else "the images marked val"
+    )
+    console.print(
+        f"Weights are fitted on {fitting}. The scores are fair only if no checkpoint trained "
+        "on those images or on the held-out environment."
+    )
+    if len(designs) > 1:
+        console.print(
+            "Every environment is held out in turn here, so that is true only of checkpoints "
+            "that trained on none of them."
+        )
+
+
+def remark_on_classes(collection: Collection, designs: Sequence[Design], trains: bool) -> None:
+    labels, places = collection.labels, collection.environments
+    pairs = np.unique(np.column_stack([labels.codes, places.codes]), axis=0)
+    if lonely := np.compress(np.bincount(pairs[:, 0]) == 1, labels.names).tolist():
+        console.print(
+            f"Only one environment has these classes: {listing(lonely)}. If one is a stray or a "
+            "misspelling, remove it, because it takes a place in the order of the classes."
+        )
+    for held_out, design in {design.held_out: design for design in designs if trains}.items():
+        seen = labels.take(design.train).names
+        if unseen := [name for name in labels.names if name not in seen]:
+            console.print(f"With {held_out} held out, no training image shows: {listing(unseen)}.")
+
+
+def remark_on_copies(collection: Collection, digests: Array, designs: Sequence[Design]) -> None:
+    """Name identical files on both sides of a split. Public data sets have some, so go on."""
+    for held_out, design in {design.held_out: design for design in designs}.items():
+        tests = np.concatenate(list(design.evaluation.values()))
+        for what, rows, earlier in (
+            ("fitting", design.fit, design.train),
+            ("test", tests, np.concatenate([design.train, design.fit])),
+        ):
+            originals = dict(zip(digests[earlier], earlier, strict=True))
+            if copies := [row for row in rows if digests[row] in originals]:
+                pair = collection.paths[[copies[0], originals[digests[copies[0]]]]]
+                console.print(
+                    f"Warning: with {held_out} held out, {len(copies):,} of the {len(rows):,} "
+                    f"{what} images are copies of images that are learned from, such as {pair[0]} "
+                    f"of {pair[1]}. They flatter the scores, so remove them."
+                )

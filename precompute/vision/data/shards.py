@@ -1,0 +1,58 @@
+"""Cut images into shards: the unit in which outputs are computed and cached."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from precompute.vision.compute.cache import key_of
+from precompute.vision.data.collection import Collection
+from precompute.vision.data.corruptions import corrupt
+from precompute.vision.data.decoding import read_image, resized
+from srm_core.arrays import Array, Indices
+
+MEAN_IMAGES, MOST_IMAGES = 200, 256
+
+
+@dataclass(frozen=True, eq=False)
+class Shard:
+    key: str
+    rows: Indices
+    root: Path
+    paths: Array
+    digests: Array
+    size: int
+    corruption: tuple[str, int] | None
+
+    def pixels(self, position: int) -> Array:
+        image = read_image(self.root / self.paths[position], self.digests[position])
+        image = resized(image, self.size)
+        return np.asarray(corrupt(image, *self.corruption) if self.corruption else image)
+
+
+def cut_shards(
+    collection: Collection,
+    digests: Array,
+    rows: Indices,
+    size: int,
+    corruption: tuple[str, int] | None = None,
+) -> list[Shard]:
+    """Cut where the images' own hashes say, so that adding one leaves most shards as they were."""
+    is_last = [int(digest[:8], 16) % MEAN_IMAGES == 0 for digest in digests[rows]]
+    pieces = [
+        run[start : start + MOST_IMAGES]
+        for run in np.split(rows, np.flatnonzero(is_last) + 1)
+        for start in range(0, len(run), MOST_IMAGES)
+    ]
+    return [
+        Shard(
+            key_of(digests[piece].tolist(), size, corruption),
+            piece,
+            collection.root,
+            collection.paths[piece],
+            digests[piece],
+            size,
+            corruption,
+        )
+        for piece in pieces
+    ]

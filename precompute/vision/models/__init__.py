@@ -1,0 +1,1 @@
+"""Networks, and the pools that are made of them."""

@@ -1,0 +1,155 @@
+"""Tell numbers from text in a table's columns, without guessing where a guess could be wrong."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from srm_core.arrays import Indices, Mask, Vector
+from srm_core.errors import InputError
+from srm_core.readers.reading import TEXT, Table
+
+# Missing only among numbers: as text, NA may be North America.
+MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "--", "–", "—", "."]
+SPREADSHEET_ERROR = r"#[A-Z/0]+[!?]"
+DECORATION = r"[\s'’$€£¥%]"
+FORMS = {
+    mark: rf"[+-]?((\d+|[1-9]\d{{0,2}}(\{other}\d{{2,3}})*\{other}\d{{3}})(\{mark}\d*)?|\{mark}\d+)"
+    r"([eE][+-]?\d+)?|[+-]?[iI]nf(inity)?"
+    for mark, other in (".,", ",.")
+}
+MOSTLY = 0.9
+
+
+@dataclass(frozen=True)
+class Spellings:
+    """A column's distinct values, and how they read as numbers."""
+
+    column: pd.Series
+    codes: Indices
+    values: pd.Series
+
+    @classmethod
+    def of(cls, column: pd.Series) -> "Spellings":
+        codes, values = column.factorize()
+        return cls(column, codes, pd.Series(values, dtype=TEXT))
+
+    @cached_property
+    def bare(self) -> pd.Series:
+        """The values that are not missing, without units and spacing."""
+        values = self.values
+        kept = values[~values.str.lower().isin(MISSING) & ~_matches(values, SPREADSHEET_ERROR)]
+        if _matches(kept, r"-?[\d.,]+([eE]-?\d+)?").all():
+            return kept
+        plain = kept.str.normalize("NFKC").str.replace(DECORATION, "", regex=True)
+        negative = r"^\((.+)\)$|^([\d.,]+)-$"
+        return plain.str.replace("−", "-").str.replace(negative, r"-\1\2", regex=True)
+
+    @cached_property
+    def fits(self) -> dict[str, Mask]:
+        return {mark: _matches(self.bare, form) for mark, form in FORMS.items()}
+
+    @property
+    def marks(self) -> list[str]:
+        """The decimal marks under which every value is a number."""
+        return [mark for mark, fits in self.fits.items() if len(fits) and fits.all()]
+
+    @property
+    def strays(self) -> pd.Series:
+        """The values that keep the column from being numbers."""
+        return self.values[self.bare.index[~max(self.fits.values(), key=np.sum)]]
+
+    @property
+    def is_mostly_numbers(self) -> bool:
+        return 0 < len(self.strays) <= (1 - MOSTLY) * len(self.bare)
+
+    def numbers(self, mark: str) -> Vector:
+        """Return the number that each distinct value means, NaN where it is missing."""
+        plain = self.bare.str.replace("," if mark == "." else ".", "").str.replace(",", ".")
+        numbers = np.full(len(self.values), np.nan)
+        numbers[self.bare.index] = plain.to_numpy(object).astype(float)
+        numbers[self.values.str.contains("%", regex=False).to_numpy(bool)] /= 100
+        return np.where(np.isinf(numbers), np.nan, numbers)
+
+
+def has_value(column: pd.Series) -> Mask:
+    """Mark the cells that are not blank, nor a marker such as NA or - among numbers."""
+    spellings = Spellings.of(column)
+    if spellings.marks:
+        return np.isin(spellings.codes, spellings.bare.index)
+    return (column != "").to_numpy(bool)
+
+
+def typed_columns(table: Table, decimal: str | None = None) -> tuple[pd.DataFrame, list[str]]:
+    """Return the table with its numeric columns as floats, and notes on doubtful columns."""
+    spellings = {name: Spellings.of(column) for name, column in table.cells.items()}
+    # A column that reads one way only shows which decimal mark the whole file uses.
+    certain = {each.marks[0] for each in spellings.values() if len(each.marks) == 1}
+    file_mark = decimal or (certain.pop() if len(certain) == 1 and not table.has_numbers else None)
+
+    typed, notes = {}, []
+    for name, each in spellings.items():
+        if marks := each.marks:
+            if file_mark is None and len(marks) == 2:
+                _require_clear(each, table)
+            values = each.numbers(file_mark if file_mark in marks else marks[0])
+        else:
+            values = each.values.to_numpy(object)
+            if each.is_mostly_numbers:
+                stray = each.strays.iloc[0]
+                notes.append(
+                    f"Column {name!r} is mostly numbers but is read as text, because {table.unit} "
+                    f"{(each.column == stray).idxmax()} of {table.name} has {stray!r}."
+                )
+        typed[name] = pd.Series(values[each.codes], table.cells.index, dtype=values.dtype)
+    return pd.DataFrame(typed), notes
+
+
+def require_numbers(table: Table, typed: pd.Series, why: str) -> pd.Series:
+    """Return a column as floats, or name the first cell that is no number."""
+    if typed.dtype.kind == "f":
+        return typed
+    spellings = Spellings.of(table.cells[typed.name])
+    if len(spellings.strays):
+        stray = spellings.strays.iloc[0]
+        place = table.place(spellings.column == stray)
+        raise InputError(f"{stray!r} in {place} is not a number. {why}")
+    return pd.Series(np.nan, typed.index, name=typed.name)  # every cell is blank
+
+
+def category_names(text: pd.Series, typed: pd.Series) -> pd.Series:
+    """Return a column as names, "" where missing. 1 and 1.0 are one name; so are Yes and yes."""
+    if typed.dtype.kind == "f":
+        # As spelt, because months 2023.1 and 2023.10 differ and a code such as 04 has its zero.
+        text = whole_numbers_plain(text).where(typed.notna(), "")
+    codes, values = text.factorize()
+    by_use = np.argsort(-np.bincount(codes), kind="stable")
+    usual = {name.casefold(): name for name in values[by_use[::-1]]}
+    names = np.array([usual[name.casefold()] for name in values], dtype=object)
+    return pd.Series(names[codes], text.index, dtype=object, name=text.name)
+
+
+def whole_numbers_plain(text: pd.Series) -> pd.Series:
+    return text.str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True)
+
+
+def _matches(values: pd.Series, pattern: str) -> Mask:
+    # Grouped, because some versions of pandas anchor only the outer alternatives.
+    return values.str.fullmatch(f"(?:{pattern})").to_numpy(bool)
+
+
+def _require_clear(spellings: Spellings, table: Table) -> None:
+    point, comma = spellings.numbers("."), spellings.numbers(",")
+    doubtful = np.flatnonzero((point != comma) & ~np.isnan(point))
+    if not len(doubtful):
+        return
+    first, value = doubtful[0], spellings.values[doubtful[0]]
+    # Three decimals on every value is ordinary. Next to bare integers they may be thousands, as
+    # they may be wherever the separator leaves room for decimal commas.
+    may_be_thousands = len(doubtful) < len(spellings.bare) or table.separator != ","
+    if "," in value or (may_be_thousands and not table.has_numbers):
+        raise InputError(
+            f"{value!r} in {table.place(spellings.column == value)}, could be {point[first]:g} or "
+            f"{comma[first]:g}. Name the decimal mark with --decimal . or --decimal ,"
+        )

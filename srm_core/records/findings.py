@@ -1,0 +1,119 @@
+"""What runs, alignment and gates show, in words."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from srm_core.metrics.intervals import TAILS
+from srm_core.metrics.table import ACCURACY
+from srm_core.records.alignment import Alignment
+from srm_core.records.gates import GateResults, Loss, name_of_loss
+from srm_core.records.history import History
+from srm_core.records.scoreboard import Scoreboard
+from srm_core.records.settings import PRESETS, STARTS, RunSettings
+from srm_core.records.table_one import RIVALS
+
+BEYOND_CHANCE = 3  # standard errors, as a page may show any of dozens of runs
+WEAK_ALIGNMENT = 0.25
+
+
+def inside_split(splits: Sequence[str]) -> str:
+    """Return the held-out split that is distributed as the training rows are."""
+    return "test-id" if "test-id" in splits else "val-id"
+
+
+def hardest_split(splits: Sequence[str]) -> str:
+    return "test-ood" if "test-ood" in splits else inside_split(splits)
+
+
+def run_finding(history: History) -> tuple[str, str]:
+    """Return whether the run's fitness can be believed, and the figures behind that."""
+    split = inside_split(history.cast.splits)
+    fitness, accuracy = history.fitness[-1].max(), history.scores(split)[-1]
+    unscored = history.of_champion(history.unscored)[-1]
+    diversity = history.diversity.mean(axis=1)
+    margin = BEYOND_CHANCE * history.standard_error(split)
+    if fitness - accuracy > margin:
+        verdict = "games its fitness" if unscored else "overrates itself"
+    elif accuracy - fitness > margin:
+        verdict = "underrates itself"
+    else:
+        verdict = "hides clusters from its fitness" if unscored else "keeps its fitness honest"
+    blind = f"{unscored} of {len(history.cast.clusters)} clusters" if unscored else "no cluster"
+    return f"{history.settings.title} {verdict}:", (
+        f"{fitness:.1%} against {accuracy:.1%} on {split}, with {blind} left unscored. "
+        f"Mean diversity goes from {diversity[0]:.2f} to {diversity[-1]:.2f}."
+    )
+
+
+def single_seed_caution(history: History) -> str:
+    reach = ndtri(TAILS[1]) * history.standard_error(hardest_split(history.cast.splits))
+    return (
+        f"One seed each. One accuracy is good to ±{100 * reach:.1f} points, so read the last "
+        "chart for large differences only."
+    )
+
+
+def repeated_presets(listed: Mapping[str, RunSettings]) -> dict[str, list[str]]:
+    """Return each preset's default runs on the seeds that all presets have, if several."""
+    seeds = sorted({each.seed for each in listed.values()})
+    keys = {name: [RunSettings.of(name, seed=seed).key for seed in seeds] for name in PRESETS}
+    shared = [n for n in range(len(seeds)) if all(each[n] in listed for each in keys.values())]
+    order = sorted(PRESETS, key=lambda name: name != "paper")
+    return {name: [keys[name][n] for n in shared] for name in order} if len(shared) > 1 else {}
+
+
+def term_families(listed: Mapping[str, RunSettings], term: str) -> dict[RunSettings, list[str]]:
+    """Group the runs that differ in `term` alone, by the run in which it is 0."""
+    families: dict[RunSettings, list[str]] = {}
+    for key, each in sorted(listed.items(), key=lambda item: getattr(item[1], term)):
+        families.setdefault(replace(each, **{term: 0.0}), []).append(key)  # type: ignore[arg-type]
+    return {base: keys for base, keys in families.items() if len(keys) > 1}
+
+
+def alignment_finding(alignment: Alignment, average: str) -> tuple[str, str]:
+    correlations: dict[str, list[float]] = {}
+    for cell in alignment.cells:
+        correlations.setdefault(cell.start, []).append(alignment.correlation(cell, average))
+    medians = {start: float(np.median(np.square(each))) for start, each in correlations.items()}
+    best = max(medians, key=medians.__getitem__)
+    if medians[best] < WEAK_ALIGNMENT:
+        finding = f"Fitness says little about {alignment.split} accuracy here."
+    elif np.median(correlations[best]) < 0:
+        finding = f"Fitter ensembles do worse on {alignment.split} here."
+    else:
+        where = f" best with the start “{STARTS[best]}”" if len(medians) > 1 else ""
+        finding = f"Fitness tracks {alignment.split} accuracy{where}."
+    figures = ", ".join(f"{each:.2f} for “{STARTS[start]}”" for start, each in medians.items())
+    return finding, f"The median r² is {figures}."
+
+
+def table_one_finding(scores: Scoreboard) -> tuple[str, str]:
+    others = [method for method in scores.methods if method not in RIVALS]
+    default, small = (
+        sum(scores.lead(each, rival, "test-ood").sign(ACCURACY) > 0 for each in others) or "none"
+        for rival in RIVALS
+    )
+    return (
+        f"On test-ood, {default} of {len(others)} methods beat a default XGBoost model,",
+        f"and {small} beat one small model of the size that evolution trains.",
+    )
+
+
+def gate_finding(results: GateResults, loss: Loss) -> tuple[str, str]:
+    scores, name = results.scores, name_of_loss(loss)
+    split = hardest_split(list(scores.hits))
+    lead, fixed = (scores.lead(name, rival, split) for rival in ("uniform", "srm"))
+    finding = {
+        1: f"The {name} gate is better than uniform weights",
+        0: f"No detectable difference between the {name} gate and uniform weights",
+        -1: f"Uniform weights are better than the {name} gate",
+    }[lead.sign(ACCURACY)]
+    gated, uniform = (scores.accuracy(each, split).estimate for each in (name, "uniform"))
+    return finding, (
+        f"on {scores.hits[split].shape[1]:,} {split} rows: {gated:.1%} against {uniform:.1%}, a "
+        f"difference of {ACCURACY.change(lead.estimate)} points (95% interval "
+        f"{lead.span(ACCURACY)}). Against SRM's fixed weights it is {fixed.text(ACCURACY)}."
+    )

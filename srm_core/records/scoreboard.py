@@ -1,0 +1,63 @@
+"""Which held-out rows each method got right, over several seeds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from srm_core.arrays import Array, Mask
+from srm_core.metrics.intervals import Difference, mean_interval
+from srm_core.study.parts import require_shapes
+
+
+@dataclass(frozen=True, eq=False)
+class Scoreboard:
+    methods: Sequence[str]
+    hits: Mapping[str, Array]  # by split, (methods, rows): how many seeds got the row right
+    by_seed: Array  # (methods, seeds, splits) accuracies
+
+    @classmethod
+    def of(cls, results: Mapping[str, Sequence[Mapping[str, Mask]]]) -> "Scoreboard":
+        """`results` has each row's correctness by method, then seed, then split."""
+        splits = list(next(iter(results.values()))[0])
+        stacks = {
+            split: np.array([[seed[split] for seed in seeds] for seeds in results.values()])
+            for split in splits
+        }
+        return cls(
+            list(results),
+            {split: each.sum(axis=1, dtype=np.uint8) for split, each in stacks.items()},
+            np.stack([each.mean(axis=-1) for each in stacks.values()], axis=-1),
+        )
+
+    @property
+    def seeds(self) -> int:
+        return self.by_seed.shape[1]
+
+    def accuracy(self, method: str, split: str) -> Difference:
+        """Return the mean over seeds, with a 95% interval for chance in the rows."""
+        return mean_interval(self._shares(method, split))
+
+    def lead(self, method: str, rival: str, split: str) -> Difference:
+        return mean_interval(self._shares(method, split) - self._shares(rival, split))
+
+    def seed_range(self, method: str, split: str) -> tuple[float, float]:
+        values = self.by_seed[self.methods.index(method), :, list(self.hits).index(split)]
+        return float(values.min()), float(values.max())
+
+    def _shares(self, method: str, split: str) -> Array:
+        return self.hits[split][self.methods.index(method)] / self.seeds
+
+    def arrays(self) -> dict[str, Array]:
+        return {"by_seed": self.by_seed, **{f"hits-{key}": each for key, each in self.hits.items()}}
+
+    @classmethod
+    def from_arrays(cls, methods: Sequence[str], arrays: Mapping[str, Array]) -> "Scoreboard":
+        names = [name for name in arrays if name.startswith("hits-")]
+        require_shapes(
+            arrays,
+            by_seed=(len(methods), arrays["by_seed"].shape[1], len(names)),
+            **{name: (len(methods), arrays[name].shape[1]) for name in names},
+        )
+        hits = {name.removeprefix("hits-"): arrays[name] for name in names}
+        return cls(list(methods), hits, arrays["by_seed"])

@@ -1,0 +1,82 @@
+"""Downloads of what a page shows: the weights, the report and the study."""
+
+import shlex
+from collections.abc import Callable
+
+import streamlit as st
+
+from srm_core.reporting import weights
+from srm_core.reporting.report import report_html
+from srm_core.study import archive
+from srm_core.ui.state import uploads
+from srm_core.ui.state.selection import Selection
+from srm_core.ui.state.studies import visible_studies
+from srm_core.ui.widgets.text import paragraph
+
+
+def downloads(selection: Selection) -> None:
+    st.subheader("Take it with you", anchor=False)
+    with st.container(horizontal=True):
+        download_buttons(selection)
+    name, study = selection.name, selection.study
+    source = f"{name}.zip" if name in uploads.own_studies() else name
+    paragraph("These lines find the same weights in Python.", "note")
+    lines = weights.python_lines(source, study, selection.settings, selection.split)
+    st.code(lines, "python", wrap_lines=True)
+    if "models" in study.parts:
+        paragraph(
+            "This scores new rows with the study's models and the downloaded weights.", "note"
+        )
+        words = ["predict", source, "new-rows.csv", "--weights", f"{name}-weights.json"]
+        st.code(shlex.join(["srm-precompute", *words]), "sh", wrap_lines=True)
+
+
+def download_buttons(selection: Selection) -> None:
+    """Each file is made only when its button is pressed."""
+    name, study, settings = selection.name, selection.study, selection.settings
+    folder, solved = visible_studies()[name], (name, study, settings, selection.snapshot.solution)
+
+    def offer(
+        label: str, ending: str, mime: str, make: Callable[[], str | bytes], text: str
+    ) -> None:
+        st.download_button(
+            label,
+            make,
+            f"{name}{ending}",
+            mime,
+            key=f"download-{name}{ending}",
+            help=text,
+            on_click="ignore",
+            icon=":material/download:",
+        )
+
+    offer(
+        "Weights (JSON)",
+        "-weights.json",
+        "application/json",
+        lambda: weights.as_json_text(weights.weights_document(*solved)),
+        "The weights with the adversary's mixture, every setting and the study's provenance.",
+    )
+    offer(
+        "Weights (CSV)",
+        "-weights.csv",
+        "text/csv",
+        lambda: weights.weights_csv(*solved).encode("utf-8-sig"),  # Excel needs the mark
+        "One row per model, with the settings.",
+    )
+    offer(
+        "Report (HTML)",
+        "-report.html",
+        "text/html",
+        lambda: report_html(name, study, settings, selection.split),
+        "One file to mail or host: the verdict, the graph, the comparison and a λ slider. It works "
+        "offline, and holds none of the rows.",
+    )
+    offer(
+        "Study (zip)",
+        ".zip",
+        "application/zip",
+        lambda: archive.pack(folder, name),
+        "The labels, the predictions and any trained models. The commands open it, and so does the "
+        "Your data page.",
+    )

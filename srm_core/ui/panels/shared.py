@@ -1,0 +1,63 @@
+"""Panels that more than one page shows."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+import streamlit as st
+
+from srm_core.charts.network import distribution_network, graph_sentence
+from srm_core.metrics.table import METRICS, Metric, headline_metric
+from srm_core.study import Study
+from srm_core.ui import components
+from srm_core.ui.state import caches
+from srm_core.ui.state.selection import Selection
+from srm_core.ui.state.url import View
+from srm_core.ui.widgets.text import paragraph
+
+Panel = TypeVar("Panel")
+
+
+def heading(question: str, selection: Selection) -> None:
+    study = selection.study
+    st.title(question, anchor=False)
+    pool = f"{len(study.models)} {study.pool.description or 'models.'}"
+    graph = " The graph is built from their outputs." if study.graph_source == "outputs" else ""
+    paragraph(f"{study.description} {pool}{graph}", "note", f"{selection.title}.")
+
+
+def look_closer(view: View, field: str, panels: Mapping[str, tuple[str, Panel]]) -> Panel:
+    """Offer (title, panel) pairs, and return the chosen panel, so that only it is computed."""
+    st.subheader("Look closer", anchor=False)
+    chosen = view.pick(
+        st.pills,
+        field,
+        "Look closer",
+        {key: title for key, (title, _) in panels.items()},
+        required=True,
+        wrap=True,
+        label_visibility="collapsed",
+    )
+    return panels[chosen][1]
+
+
+def metric_control(view: View, study: Study) -> Metric:
+    key = view.pick(
+        st.segmented_control,
+        "metric",
+        "Score",
+        {key: metric.title for key, metric in METRICS.items()},
+        default=headline_metric(study).key,
+        required=True,
+        wrap=True,
+        help="Accuracy over all rows, accuracy in the worst group of rows, or log loss, which "
+        "also rewards honest probabilities.",
+    )
+    return METRICS[key]
+
+
+def adversary_graph(selection: Selection) -> components.GraphView:
+    solution, settings = selection.snapshot.solution, selection.settings
+    risk_range = caches.travel(selection.study, settings).risk_range
+    network = distribution_network(selection.graph_map, solution, settings.keep_edges, risk_range)
+    description = graph_sentence(solution, settings.keep_edges)
+    return components.GraphView(network, risk_range, description)

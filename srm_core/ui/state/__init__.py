@@ -1,0 +1,1 @@
+"""What a visit remembers: the URL, caches, uploads and jobs."""

@@ -1,0 +1,113 @@
+"""Run `python -m precompute` for a visitor: one job at a time, bounded in time and memory."""
+
+import atexit
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from srm_core.errors import InputError
+
+MOST_SECONDS = 600
+MOST_BYTES = 2 * 10**9
+POLL_SECONDS = 0.2
+INSTALL_ROOT = Path(__file__).parents[3]
+
+_slot = threading.Lock()
+
+
+def is_read_only() -> bool:
+    return os.environ.get("SRM_LAB_READ_ONLY", "").casefold() not in ("", "0", "false", "no")
+
+
+def require_writable() -> None:
+    if is_read_only():
+        raise InputError("This server is read-only. Run SRM Lab on your own machine for this.")
+
+
+class Job:
+    """A running or finished command. Its output goes to `job.log` in its folder."""
+
+    def __init__(self, arguments: Sequence[str], folder: Path) -> None:
+        require_writable()
+        if not _slot.acquire(blocking=False):
+            raise InputError("Another job is running on this server. Try again when it has ended.")
+        self._log, self._stopped_for = folder / "job.log", ""
+        self._started = time.monotonic()
+        search_path = [str(INSTALL_ROOT), *filter(None, [os.environ.get("PYTHONPATH")])]
+        try:
+            with self._log.open("wb") as log:
+                self._process = psutil.Popen(
+                    # -P keeps the visitor's folder off the module search path.
+                    [sys.executable, "-P", "-m", "precompute", *arguments],
+                    cwd=folder,
+                    env={
+                        **os.environ,
+                        "PYTHONPATH": os.pathsep.join(search_path),
+                        "PYTHONUTF8": "1",
+                    },
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                )
+        except BaseException:
+            _slot.release()
+            raise
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
+        self._watcher.start()
+
+    @property
+    def is_running(self) -> bool:
+        return self._watcher.is_alive()
+
+    @property
+    def seconds(self) -> float:
+        """The time since it started."""
+        return time.monotonic() - self._started
+
+    @property
+    def output(self) -> list[str]:
+        return self._log.read_text(encoding="utf-8", errors="replace").splitlines()
+
+    @property
+    def failure(self) -> str | None:
+        """Why the job ended without a result, if it did."""
+        if self.is_running or self._process.returncode == 0:
+            return None
+        errors = [line.removeprefix("Error: ") for line in self.output if line.startswith("Error:")]
+        return self._stopped_for or (errors or ["The job failed unexpectedly."])[-1]
+
+    def cancel(self) -> None:
+        self._stop("The job was cancelled.")
+        self._watcher.join()
+
+    def _watch(self) -> None:
+        advice = "Run it with `python -m precompute`, which has no such limit."
+        atexit.register(self.cancel)  # nothing would bound a job that outlived the server
+        try:
+            while self._process.poll() is None:
+                if self.seconds > MOST_SECONDS:
+                    self._stop(f"The job was stopped after {MOST_SECONDS:g} seconds. {advice}")
+                elif self._resident_bytes() > MOST_BYTES:
+                    self._stop(f"The job needed over {MOST_BYTES / 1e9:g} GB of memory. {advice}")
+                time.sleep(POLL_SECONDS)
+        finally:
+            atexit.unregister(self.cancel)
+            _slot.release()
+
+    def _resident_bytes(self) -> int:
+        with suppress(psutil.Error):
+            family = [self._process, *self._process.children(recursive=True)]
+            return sum(each.memory_info().rss for each in family)
+        return 0
+
+    def _stop(self, reason: str) -> None:
+        self._stopped_for = self._stopped_for or reason
+        with suppress(psutil.Error):
+            self._process.kill()

@@ -1,0 +1,75 @@
+"""From an upload to a download, and the offline report, in a real Chromium."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from srm_core import Study, solve
+from srm_core.reporting.report import report_html
+from srm_core.solver import Settings
+from tests.browser.test_explore import NODES, browser, page  # noqa: F401
+from tests.precompute.predictions.test_predictions import MODELS, arrays_of, frame_of
+from tests.support.browsing import server, wait_until_drawn
+from tests.support.synthetic import AWKWARD_NAMES, awkward_study
+
+# ruff: noqa: F811
+JOB_MS = 120_000
+
+
+def test_an_upload_becomes_a_verdict_and_weights(page, browser, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # a killed server cannot tidy up
+    frame_of(2).to_csv(tmp_path / "my models.csv", sep=";", decimal=",", encoding="utf-16")
+    expected = solve(Study.from_arrays(**arrays_of(2)), lam=0)
+    with server() as (url, _):
+        page.goto(f"{url}/your_data")
+        page.locator("input[type=file]").set_input_files(tmp_path / "my models.csv")
+        roles = page.locator(".srm-sheet .highlighted td")
+        expect(roles).to_have_text(["target", "environment", "model", "model", "model"])
+        page.get_by_role("button", name="Find the weights").click()
+        expect(page.locator(".srm-finding")).to_contain_text("40 held-out rows", timeout=JOB_MS)
+        expect(page.get_by_text("Change the columns and build again")).to_be_visible()
+
+        page.get_by_role("button", name="Explore").click()
+        wait_until_drawn(page)
+        expect(page.get_by_text("The graph is built from their outputs")).to_be_visible()
+        page.focus("#srm-lam")
+        page.keyboard.press("Home")
+        expect(page).to_have_url(f"{url}/?study=my-models&lam=0")
+        expect(page.get_by_test_id("stCode")).to_contain_text("lam=0.0")
+        for label in ("Weights (JSON)", "Study (zip)"):
+            with page.expect_download() as download:
+                page.get_by_role("button", name=label).click()
+            download.value.save_as(tmp_path / download.value.suggested_filename)
+
+        stranger = browser.new_page()
+        stranger.goto(page.url)
+        expect(stranger.get_by_text("There is no study")).to_be_visible()
+        stranger.close()
+
+    document = json.loads((tmp_path / "my-models-weights.json").read_bytes())
+    assert document["models"] == MODELS
+    assert document["weights"] == pytest.approx(expected.weights, abs=1e-5)
+    assert solve(Study.open(tmp_path / "my-models.zip"), 0).weights.tolist() == document["weights"]
+
+
+def test_the_report_works_offline(browser, tmp_path):
+    study, file = awkward_study(), tmp_path / "report.html"
+    file.write_text(report_html("</script>", study, Settings(), "test-ood"), encoding="utf-8")
+    page, requests, errors = browser.new_page(offline=True), [], []
+    page.on("request", lambda request: requests.append(request.url.split(":")[0]))
+    page.on("pageerror", lambda error: errors.append(error))
+    page.goto(file.as_uri())
+    expect(page.locator("h1")).to_have_text("</script>")
+    expect(page.locator("#srm-lam-value")).to_have_text("1")
+    assert set(page.locator(".srm-shares .name").all_inner_texts()) == set(AWKWARD_NAMES)
+    for key in ("Home", "PageUp", "End"):
+        page.press("#srm-lam", key)
+        solution = solve(study, float(page.inner_text("#srm-lam-value").replace("∞", "inf")))
+        shown = page.locator(".srm-shares .share").all_inner_texts()
+        assert shown == [f"{each:.1%}" for each in (*solution.mixture, *solution.weights)]
+        assert f"q: {solution.mixture[1]:.1%}" in page.evaluate(NODES)[1]["title"]
+    assert solution.lam == float("inf")
+    page.close()
+    assert set(requests) <= {"file", "data"}
+    assert not errors

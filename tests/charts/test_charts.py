@@ -1,0 +1,113 @@
+"""What the charts and tables say, and that names stay text in them."""
+
+import csv
+import io
+import json
+from dataclasses import replace
+
+import numpy as np
+import plotly.graph_objects as go
+import pytest
+from numpy.testing import assert_allclose
+
+from srm_core import solve
+from srm_core.charts import differences, paths, sheets
+from srm_core.charts.cards import cards_html
+from srm_core.charts.network import GraphMap, distribution_network
+from srm_core.charts.risks import risk_figure, risk_grid
+from srm_core.charts.shares import shares_html
+from srm_core.charts.sheet import Sheet
+from srm_core.evaluation.comparison import compare
+from srm_core.evaluation.path import Travel, lam_path
+from srm_core.evaluation.snapshot import take_snapshot
+from srm_core.evaluation.structure import shuffle_priors
+from srm_core.metrics.table import ACCURACY
+from srm_core.solver import Problem, Settings
+from tests.support.synthetic import awkward_study
+
+
+def test_figures_are_valid_plotly_with_names_escaped():
+    study, settings = awkward_study(), Settings()
+    problem, solution = Problem.of(study, settings), solve(study, solver="gda")
+    path = lam_path(problem, Travel.of(problem))
+    lead = compare(study, settings, "test-ood").against_reference(ACCURACY)["srm"]
+    figures = [
+        risk_figure(risk_grid(study, settings, solution)),
+        paths.weights_path_figure(path, solution),
+        paths.frontier_figure(path, solution),
+        *paths.trajectory_figures(solution, solution.trajectory),
+        differences.forest_figure([("<b>bold</b>", lead, "red")], ACCURACY, "minus Uniform"),
+        differences.shuffles_figure(shuffle_priors(study, settings, "test-ood"), ACCURACY),
+    ]
+    text = json.dumps(figures, allow_nan=False)
+    assert "&lt;b&gt;bold" in text
+    assert "<b>bold" not in text
+    for figure in json.loads(text.replace("currentColor", "black")):
+        assert go.Figure(figure).layout.xaxis  # the constructor refuses what Plotly does not know
+
+
+def test_html_escapes_names():
+    study = awkward_study()
+    snapshot = take_snapshot(study, Settings(), "test-ood")
+    snapshot = replace(snapshot, srm=study.evaluate(snapshot.solution, "fit"))
+    snapshot = replace(snapshot, srm=replace(snapshot.srm, worst_group="<b>bold</b>"))
+    for text in (
+        cards_html(snapshot),
+        shares_html(snapshot.solution, snapshot.full_graph_prior),
+        Sheet(["x"], [study.models]).html("x"),
+    ):
+        assert "&lt;b&gt;bold" in text
+        assert "<b>bold" not in text
+        assert '"b"' not in text
+
+
+def test_the_risk_grid_is_each_model_alone(adult):
+    grid = risk_grid(adult, Settings(), solve(adult))
+    assert_allclose(grid.risks[:, 2], solve(adult, models=[adult.models[2]]).risks)
+    trained_on = adult.pool.details[2]["trained_on"]["cluster"]
+    assert np.array(grid.environments)[grid.trained_on[:, 2]].tolist() == trained_on
+
+
+def test_the_network_shows_the_solution_and_keeps_its_places(adult):
+    graph_map = GraphMap.of(adult.grouping(), "w2")
+    solution = solve(adult)
+    full = distribution_network(graph_map, solution, 1.0, (0, 0.5))
+    tree = distribution_network(graph_map, solve(adult, lam=0), 0.0, (0, 0.5))
+    *nodes, ghost = full.nodes
+    assert ghost["ghost"]
+    assert (
+        np.argsort([node["size"] for node in nodes]).tolist() == solution.mixture.argsort().tolist()
+    )
+    assert [(each["x"], each["y"]) for each in full.nodes] == [
+        (each["x"], each["y"]) for each in tree.nodes
+    ]
+    solid = [[edge for edge in each.edges if "dashes" not in edge] for each in (full, tree)]
+    assert [len(edges) for edges in solid] == [45, 9]
+    by_distance = sorted(
+        solid[0], key=lambda edge: graph_map.distances.between[edge["from"], edge["to"]]
+    )
+    widths = [edge["width"] for edge in by_distance]
+    assert widths == sorted(widths, reverse=True)
+    assert widths[0] > 3 * widths[-1]
+
+
+def test_small_groups_are_flagged(adult):
+    rows = {
+        row[0]: row[1] for row in sheets.groups_sheet(compare(adult, Settings(), "test-id")).rows
+    }
+    assert "too few" in rows["Without-pay"]
+    assert "too few" not in rows["Private"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "written"), [("=1+1", "'=1+1"), ("@a", "'@a"), ("-0.5", "-0.5"), ("a,b", "a,b")]
+)
+def test_csv_cells_cannot_run_as_formulas(cell, written):
+    assert list(csv.reader(io.StringIO(Sheet(["name"], [[cell]]).csv())))[1] == [written]
+
+
+def test_latex_is_escaped():
+    latex = Sheet(["a_b", "50%"], [["\\x & $y$", "1.0 ± 0.1"]]).latex("#1")
+    assert r"a\_b & 50\% \\" in latex
+    assert r"\textbackslash{}x \& \$y\$ & 1.0 $\pm$ 0.1 \\" in latex
+    assert r"\caption{\#1}" in latex

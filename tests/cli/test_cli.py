@@ -1,0 +1,79 @@
+"""The srm-lab command."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from srm_core import solve
+from srm_core.cli import main
+from tests.support.browsing import ROOT
+from tests.support.synthetic import awkward_study
+
+
+@pytest.fixture
+def srm_lab(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["srm-lab", *arguments])
+        with pytest.raises(SystemExit) as exit_status:
+            main()
+        return exit_status.value.code, capsys.readouterr()
+
+    return run
+
+
+def test_solve_prints_what_the_function_returns(srm_lab, adult):
+    status, printed = srm_lab("solve", "adult", "--tau", "0.05", "--prior", "katz", "--json")
+    document, solution = json.loads(printed.out), solve(adult, tau=0.05, prior="katz")
+    assert status == 0
+    for name in ("weights", "mixture", "prior", "risks", "value", "gap", "lam", "tau"):
+        assert document[name] == pytest.approx(getattr(solution, name))
+    assert document["converged"] is True
+    assert (document["models"], document["environments"]) == (adult.models, adult.environments)
+
+
+def test_infinity_is_valid_json(srm_lab):
+    assert json.loads(srm_lab("solve", "adult", "--tau", "0", "--json")[1].out)["lam"] == "inf"
+
+
+def test_compare_prints_a_verdict_and_intervals(srm_lab, adult):
+    document = json.loads(srm_lab("compare", "adult", "--json")[1].out)
+    srm = document["methods"]["srm"]
+    assert srm["accuracy"] == adult.evaluate(solve(adult)).accuracy
+    lead = srm["differences"]["accuracy"]
+    assert lead["low"] < srm["accuracy"] - document["methods"]["uniform"]["accuracy"] < lead["high"]
+    assert document["verdict"] in " ".join(srm_lab("compare", "adult")[1].out.split())
+
+
+def test_names_are_printed_as_typed(srm_lab, tmp_path):
+    awkward_study().save(tmp_path / "awkward")
+    assert "[l](x) :red[href]" in srm_lab("solve", str(tmp_path / "awkward"))[1].out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("solve adult --lam -1", "cannot be negative"),
+        ("solve adult --lam big", "Give a number, inf or auto"),
+        ("solve adult --lam 1 --tau 1", "not both"),
+        ("solve nowhere", "no study 'nowhere'"),
+        ("compare adult --split test", "no split 'test'"),
+        ("compare adult --against best", "no method 'best'"),
+    ],
+)
+def test_bad_input_exits_with_2(srm_lab, arguments, message):
+    status, printed = srm_lab(*arguments.split())
+    assert (status, printed.out) == (2, "")
+    assert message in printed.err
+
+
+def test_the_app_loads_no_training_library():
+    script = """
+import sys
+from streamlit.testing.v1 import AppTest
+app = AppTest.from_file("app.py", default_timeout=60).run()
+assert app.title and not app.exception
+print(sorted({"torch", "xgboost", "precompute", "ot", "sklearn"} & set(sys.modules)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True) == "[]\n"

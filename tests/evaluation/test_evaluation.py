@@ -1,0 +1,290 @@
+"""Baselines, intervals, tuning, the λ path, shuffled priors and the benchmark table."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from srm_core import Study, solve
+from srm_core.evaluation import benchmark
+from srm_core.evaluation.ablations import ablate, available_ablations
+from srm_core.evaluation.baselines import METHODS
+from srm_core.evaluation.comparison import compare
+from srm_core.evaluation.held_out import outcomes_of
+from srm_core.evaluation.path import Travel, lam_path, tau_stops
+from srm_core.evaluation.structure import shuffle_priors
+from srm_core.evaluation.tuning import held_out_losses
+from srm_core.metrics.intervals import AccuracyBootstrap, differences
+from srm_core.metrics.table import ACCURACY, LOG_LOSS, METRICS, WORST_GROUP
+from srm_core.solver import Problem, Settings
+from srm_core.study import Split
+from srm_core.study.scores import Outcomes
+from tests.study.test_study_files import FROZEN
+from tests.support.synthetic import synthetic_arrays, synthetic_study
+
+
+@pytest.mark.parametrize("key", METHODS)
+def test_every_method_weights_its_subset_from_its_rows_alone(arrays, key):
+    settings, rows = Settings(models=("model 1", "model 3", "model 4")), np.arange(200)
+    weights = METHODS[key].fit(Study.from_arrays(**arrays), settings, rows)
+    assert weights.min() >= 0
+    assert weights.sum() == pytest.approx(1)
+    assert weights[1] == 0
+    arrays["labels"][200:] = 0
+    assert_allclose(METHODS[key].fit(Study.from_arrays(**arrays), settings, rows), weights)
+
+
+def test_selection_methods_by_hand():
+    # Alone, the models get 3, 2 and 1 of the 4 rows. The second mends the first's one mistake,
+    # and the third then undoes that.
+    probabilities = [[0.9, 0.9, 0.9, 0.4], [0.4, 0.4, 0.9, 0.9], [0.6, 0.1, 0.1, 0.1]]
+    study = Study.from_arrays(probabilities=probabilities, labels=[1] * 4, environments=[0] * 4)
+    weights = {key: method.fit(study, Settings(), None) for key, method in METHODS.items()}
+    assert weights["best-single"].tolist() == [1, 0, 0]
+    assert weights["greedy"].tolist() == [0.5, 0.5, 0]
+    # 2·log(0.4 + 0.5w) + log(0.9 − 0.5w) peaks at w = 14/15, which 15 picks reach exactly.
+    assert_allclose(weights["selection"], [14 / 15, 1 / 15, 0])
+    assert_allclose(weights["erm"], [14 / 15, 1 / 15, 0], atol=1e-6)
+
+
+def simulated_pair(rng, rows=600, first=(0.70, 0.78, 0.9), second=(0.64, 0.78, 0.9)):
+    """Two ensembles on equally likely groups, with known true differences."""
+    groups = rng.integers(len(first), size=rows)
+    split = Split(groups, groups, groups, tuple(map(str, range(len(first)))), load_logits=None)
+    luck, shared_loss = rng.random(rows), rng.exponential(size=rows)
+    other_luck = np.where(rng.random(rows) < 0.3, rng.random(rows), luck)
+    return (
+        Outcomes(
+            luck < np.array(first)[groups],
+            shared_loss + rng.exponential(0.2, rows),
+            split,
+        ),
+        Outcomes(
+            other_luck < np.array(second)[groups],
+            shared_loss + rng.exponential(0.3, rows),
+            split,
+        ),
+    )
+
+
+@pytest.mark.parametrize(("metric", "truth"), [(ACCURACY, 0.02), (LOG_LOSS, -0.1)])
+def test_intervals_cover_the_truth_about_95_times_in_100(metric, truth):
+    rng = np.random.default_rng(1)
+    found = differences([simulated_pair(rng) for _ in range(500)], metric)
+    assert 0.92 <= np.mean([each.low <= truth <= each.high for each in found]) <= 0.98
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "most"),
+    [
+        ([0.7, 0.9, 0.9], [0.64, 0.9, 0.9], 0.98),  # one clear worst group: not too wide either
+        ([0.7] * 3, [0.7, 0.8, 0.8], 1),
+        ([0.7] * 10, [0.7] + [0.8] * 9, 1),
+        ([0.7] * 10, [0.67] + [0.75] * 9, 1),
+        ([0.7, 0.8], [0.8, 0.66], 1),
+    ],
+)
+def test_worst_group_intervals_cover_the_truth_even_when_groups_tie(first, second, most):
+    rng = np.random.default_rng(1)
+    pairs = [simulated_pair(rng, 300 * len(first), first, second) for _ in range(300)]
+    found, truth = differences(pairs, WORST_GROUP), min(first) - min(second)
+    assert 0.92 <= np.mean([each.low <= truth <= each.high for each in found]) <= most
+    assert all(each.low <= each.estimate <= each.high for each in found)
+
+
+@pytest.mark.parametrize(("metric", "field"), [(ACCURACY, "correct"), (LOG_LOSS, "loss")])
+def test_intervals_match_a_paired_t_interval_on_many_rows(metric, field):
+    pair = simulated_pair(np.random.default_rng(0), rows=5000)
+    expected = stats.ttest_rel(*(getattr(each, field) * 1.0 for each in pair)).confidence_interval()
+    [found] = differences([pair], metric)
+    assert_allclose([found.low, found.high], expected, atol=0.08 * (expected.high - expected.low))
+
+
+def test_agreement_on_a_few_rows_is_not_certainty():
+    first, second = simulated_pair(np.random.default_rng(0), rows=30)
+    for group in AccuracyBootstrap(first, replace(second, correct=first.correct)).per_group():
+        assert group.low < 0 < group.high
+    for metric in METRICS.values():
+        [same] = differences([(first, first)], metric)
+        assert (same.low, same.high, same.sign(metric)) == (0, 0, 0)
+
+
+def shifted_study(test_qualities):
+    """The first model is the better one on the fitting rows."""
+    rng = np.random.default_rng(0)
+    quality = np.repeat([[0.8, test_qualities[0]], [0.3, test_qualities[1]]], [400, 200], axis=1)
+    probabilities = np.clip(quality + rng.normal(0, 0.15, (2, 600)), 0.01, 0.99)
+    return Study.from_arrays(
+        probabilities=probabilities,
+        labels=[1] * 600,
+        environments=np.arange(600) // 200,
+        holdout=[2],
+    )
+
+
+@pytest.mark.parametrize("metric", METRICS.values())
+def test_the_verdict_can_go_either_way(metric):
+    def finding(study, **options):
+        return compare(study, Settings(**options), "test-ood").verdict(metric)[0]
+
+    assert finding(shifted_study([0.8, 0.3])).startswith("SRM is better")
+    assert finding(shifted_study([0.3, 0.9])).startswith("Uniform is better")
+    assert finding(shifted_study([0.8, 0.3]), models=("model 1",)).startswith("No detectable")
+
+
+def test_the_comparison_agrees_with_evaluate(adult):
+    comparison = compare(adult, Settings(), "test-ood", reference="group-dro")
+    srm, group_dro = (adult.evaluate(solve(adult, lam=lam)) for lam in (1, 0))
+    assert comparison.scores["srm"] == srm
+    for metric in METRICS.values():
+        lead = comparison.against_reference(metric)["srm"].estimate
+        assert lead == pytest.approx(metric.of(srm) - metric.of(group_dro))
+    alone = [adult.evaluate(weights).accuracy for weights in np.eye(10)]
+    expected = [min(alone), max(alone), np.mean(alone), np.std(alone, ddof=1)]
+    assert list(comparison.learner_summary(ACCURACY).values()) == pytest.approx(expected)
+
+
+def test_cross_fitting_scores_each_row_with_weights_that_never_saw_it(study):
+    seen = []
+
+    def fit(study, settings, rows):
+        seen.append(rows)
+        return np.eye(4)[len(seen) % 4]
+
+    loss = outcomes_of(fit, study, Settings(), "cross-fit").loss
+    unseen = [np.setdiff1d(np.arange(300), rows) for rows in seen]
+    assert sorted(np.concatenate(unseen)) == list(range(300))
+    for fold, rows in enumerate(unseen, start=1):
+        assert_allclose(loss[rows], -np.log(study.true_class_probabilities[rows, fold % 4]))
+
+
+def test_tuning_equals_rebuilding_the_study_without_each_environment():
+    arrays = synthetic_arrays(environments=4)
+    study = Study.from_arrays(**arrays)
+    candidates, losses = held_out_losses(study, Settings())
+    for left_out in range(4):
+        rest = Study.from_arrays(**arrays, holdout=[left_out])
+        expected = [
+            rest.evaluate(solve(rest, lam, shrinkage=mu)).log_loss for lam, mu in candidates
+        ]
+        assert_allclose(losses[:, left_out], expected, atol=1e-7)
+    tuned = solve(study, lam="auto")
+    assert (tuned.lam, tuned.shrinkage) == candidates[losses.mean(axis=1).argmin()]
+    assert solve(study, lam="auto", shrinkage=0.5).shrinkage == 0.5
+
+
+@pytest.mark.parametrize("name", ["adult", "wages-late-1"])
+@pytest.mark.parametrize("divergence", ["l2", "kl", "laplacian"])
+def test_every_tenth_of_the_lam_scale_moves_the_adversary(name, divergence):
+    problem = Problem.of(Study.open(name), Settings(divergence=divergence))
+    travel = Travel.of(problem)
+    path = lam_path(problem, travel, points=11)
+    assert (path[0].lam, path[-1].lam) == (0, np.inf)
+    radii = np.sqrt([each.tau for each in path])
+    assert (-np.diff(radii) / radii[0]).min() > 0.03
+    assert travel.widest_tau(problem) == pytest.approx(path[0].tau)
+    assert tau_stops(1.0, 5) == [0, 0.0625, 0.25, 0.562, np.inf]
+
+
+def test_a_prior_that_matters_beats_its_shuffles():
+    # The first three of eight places are like the held-out one, and want the first model.
+    places = np.arange(900) // 100
+    is_alike = (places < 3) | (places == 8)
+    study = Study.from_arrays(
+        probabilities=[np.where(is_alike, 0.9, 0.2), np.where(is_alike, 0.2, 0.9)],
+        labels=[1] * 900,
+        environments=places,
+        holdout=[8],
+    )
+    informed = Settings(tau=0, prior=(9, 8, 7, 1, 1, 1, 1, 1))
+    assert (
+        shuffle_priors(study, informed, "test-ood")
+        .verdict(LOG_LOSS)
+        .startswith("The real prior beats")
+    )
+    misled = replace(informed, prior=(1, 1, 1, 1, 1, 7, 8, 9))
+    assert shuffle_priors(study, misled, "test-ood").p_value(LOG_LOSS) == 1
+    assert shuffle_priors(study, Settings(prior="uniform"), "test-ood") is None
+
+
+def test_ablations_change_what_they_say(adult):
+    def ablated(key):
+        results = ablate(adult, Settings(), "test-ood", key, LOG_LOSS, "uniform")
+        return {each.variant.label: each for each in results}
+
+    cases = [
+        ("lam", "0 (Group DRO)", {"lam": 0}),
+        ("pool", "3 models", {"models": adult.models[:3]}),
+        ("distance", "Diffusion EMD", {"distance": "diffusion"}),
+        ("centrality", "Katz", {"prior": "katz"}),
+        ("edges", "Spanning tree", {"keep_edges": 0}),
+    ]
+    assert available_ablations(adult, Settings(), "test-ood") == [key for key, _, _ in cases]
+    for key, label, options in cases:
+        assert ablated(key)[label].srm == adult.evaluate(solve(adult, **options)).log_loss
+    assert ablated("pool")["3 models"].rival == adult.evaluate(np.arange(10) < 3).log_loss
+
+
+def test_corrupted_splits_become_an_ablation():
+    study = Study.open(FROZEN / "v1")
+    [result] = ablate(study, Settings(), "test-ood", "corruption", LOG_LOSS, "group-dro")
+    assert result.variant.label == "Blur, severity 3"
+    assert result.rival == study.evaluate(solve(study, lam=0), "blur-3").log_loss
+
+
+def test_the_benchmark_table_matches_scipy():
+    studies = {
+        (part, trial): replace(
+            synthetic_study(trial, holdout=[part]), tags={"held_out": part, "trial": trial}
+        )
+        for part in ("0", "1")
+        for trial in range(3)
+    }
+    trials = benchmark.run_trials(list(studies.values()), Settings(), "test-ood")
+    first, second, average = benchmark.benchmark_rows(trials, LOG_LOSS)
+    own = [studies["0", trial] for trial in range(3)]
+    srm = [each.evaluate(solve(each)).log_loss for each in own]
+    uniform = [each.evaluate(np.ones(4)).log_loss for each in own]
+    assert first.means[-1] == pytest.approx(np.mean(srm))
+    assert first.standard_errors[-1] == pytest.approx(stats.sem(srm))
+    lead = first.srm_minus("uniform")
+    assert_allclose([lead.low, lead.high], stats.ttest_rel(srm, uniform).confidence_interval())
+    assert_allclose(average.means, (first.means + second.means) / 2)
+
+
+def test_studies_without_a_trial_tag_are_separate_trials():
+    studies = [synthetic_study(seed, holdout=[0]) for seed in range(3)]
+    [row] = benchmark.benchmark_rows(
+        benchmark.run_trials(studies, Settings(), "test-ood"), ACCURACY
+    )
+    assert len(row.values) == 3
+
+
+def test_auto_gives_every_baseline_the_tuned_settings():
+    study = synthetic_study(holdout=[0])
+    tuned = solve(study, lam="auto")
+    assert tuned.shrinkage > 0
+    automatic, by_hand = (
+        compare(study, settings, "test-ood").scores
+        for settings in (Settings(lam="auto"), Settings(lam=tuned.lam, shrinkage=tuned.shrinkage))
+    )
+    assert automatic == by_hand
+
+
+def test_pools_of_different_kinds_are_not_trials_of_one_table(adult):
+    assert not benchmark.are_comparable(adult, Study.open("adult-even"))
+    assert benchmark.are_comparable(Study.open("wages-late-1"), Study.open("wages-early-2"))
+
+
+def test_the_papers_figures_appear_for_its_data_sets_only():
+    assert [row["srm"] for row in benchmark.paper_rows("pacs")] == [
+        "88.5",
+        "80.4",
+        "98.1",
+        "81.8",
+        "87.1",
+    ]
+    assert benchmark.paper_rows("FMoW")[0]["metric"] == WORST_GROUP.key
+    assert benchmark.paper_rows("GSS wages") == []

@@ -1,0 +1,392 @@
+"""The real command, training included, on a tiny network and tiny images."""
+
+import shutil
+import threading
+import time
+from collections import Counter
+
+import numpy as np
+import psutil
+import pytest
+import timm
+import torch
+from PIL import Image
+from safetensors.torch import load_file
+
+from precompute.vision.compute import inference, progress, runtime, training, workshop
+from precompute.vision.data import shards
+from precompute.vision.models.backbones import Backbone
+from precompute.vision.models.members import pretrained_top
+from precompute.vision.models.recipe import Layers, Recipe
+from precompute.vision.models.trunks import Trunk
+from srm_core import Study, solve
+from srm_core.errors import InputError
+from tests.support.clusters import loopback_cluster
+from tests.support.pictures import (
+    COLOURS,
+    TINY,
+    TINY_DEEPER,
+    picture,
+    run_images,
+    tiny_network,
+    write_folders,
+    write_weights,
+)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return write_folders(tmp_path_factory.mktemp("images") / "colours")
+
+
+@pytest.fixture(scope="module")
+def backbone(tmp_path_factory):
+    return write_weights(tmp_path_factory.mktemp("weights") / "tiny.safetensors")
+
+
+@pytest.fixture
+def build(folder, backbone, tmp_path):
+    def run(source=folder, out="study", **flags):
+        usual = {"holdout": "night", "backbone": backbone, "cache": tmp_path / "cache"}
+        if "checkpoint" not in flags:
+            usual |= {"models": 2, "steps": 4}
+        run.output = run_images(source, out=tmp_path / out, **usual | flags).output
+        return Study.open(tmp_path / out) if (tmp_path / out).exists() else None
+
+    return run
+
+
+@pytest.fixture
+def decodes(monkeypatch):
+    counts, read = Counter(), shards.read_image
+
+    def counting(file, digest):
+        counts[file] += 1
+        return read(file, digest)
+
+    monkeypatch.setattr(shards, "read_image", counting)
+    return counts
+
+
+def logits(study, split="test-ood"):
+    return study.splits[split].stored_logits.astype(float)
+
+
+@pytest.mark.parametrize(("layers", "steps"), [("head", 60), ("block", 20), ("all", 25)])
+def test_each_kind_of_pool_learns(build, tmp_path, layers, steps):
+    flags = {"train": layers, "steps": steps, "rate": {"head": 0.03}.get(layers, 0.003)}
+    if layers == "block":
+        flags["backbone"] = write_weights(tmp_path / "deeper.safetensors", TINY_DEEPER)
+    study = build(**flags)
+    assert study.environments == ["day", "dusk"]
+    assert study.evaluate(solve(study)).accuracy > 0.8  # chance is a third
+    assert not np.allclose(*logits(study))
+    assert not set(study.fit.row_ids) & set(study.splits["test-ood"].row_ids)
+
+
+def test_fine_tuning_moves_the_first_layer_but_the_probe_does_not(build, backbone, tmp_path):
+    build(train="all", steps=2)
+    start = load_file(backbone.partition("=")[2])["conv1.0.weight"]
+    files = (tmp_path / "cache/models").glob("*.safetensors")
+    is_same = [torch.equal(load_file(file)["body.body.conv1.0.weight"], start) for file in files]
+    assert sorted(is_same) == [False, False, True]
+
+
+@pytest.mark.parametrize("layers", ["head", "block", "all"])
+def test_training_reads_no_fitting_or_test_image(build, folder, tmp_path, layers):
+    flags = {"train": layers, "steps": 2, "models": 1}
+    if layers == "block":
+        flags["backbone"] = write_weights(tmp_path / "deeper.safetensors", TINY_DEEPER)
+    first = build(out="first", **flags)
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    files = sorted(copy.glob("*/*/*.png"))
+    for row in [*first.fit.row_ids, *first.splits["test-ood"].row_ids[1:]]:
+        Image.new("RGB", (8, 8), (int(row), 0, 0)).save(files[row])
+    second = build(copy, out="second", cache=tmp_path / "other", **flags)
+    assert np.allclose(logits(first)[:, 0], logits(second)[:, 0], atol=1e-4)
+    assert not np.allclose(logits(first)[:, 1], logits(second)[:, 1], atol=1e-4)
+
+
+def test_the_untrained_block_on_a_whole_grid_is_the_networks_own(tmp_path):
+    trunk = Trunk(Backbone.parse(write_weights(tmp_path / "w.safetensors", TINY_DEEPER)), 16, 4)
+    outputs = trunk.build().eval()(255 * torch.rand(3, 3, 16, 16))
+    top, _ = pretrained_top(trunk, Layers.BLOCK)
+    assert torch.allclose(top.eval()(outputs["block-input"]), outputs["features"], atol=1e-5)
+
+
+def test_checkpoints_match_a_plain_torchvision_loop(build, folder, tmp_path, decodes):
+    from torchvision import datasets, transforms
+
+    (tmp_path / "pool").mkdir()
+    networks = [tiny_network(seed=seed) for seed in (1, 2)]
+    write_weights(tmp_path / "pool/a.safetensors", seed=1)
+    wrapped = {f"module.{name}": each for name, each in networks[1].state_dict().items()}
+    torch.save({"dropout": np.float64(0.1), "state_dict": wrapped}, tmp_path / "pool/b.pt")
+    study = build(checkpoint=tmp_path / "pool", backbone=TINY)
+
+    normalise = transforms.Normalize(*(networks[0].pretrained_cfg[k] for k in ("mean", "std")))
+    steps = transforms.Compose([transforms.Resize((16, 16)), transforms.ToTensor(), normalise])
+    pixels, labels = zip(*datasets.ImageFolder(folder / "night", steps), strict=True)
+    expected = [network(torch.stack(pixels)).detach().numpy() for network in networks]
+    assert study.models == ["a", "b"]
+    assert study.splits["test-ood"].labels.tolist() == list(labels)
+    assert np.allclose(logits(study), expected, rtol=2e-3, atol=1e-4)
+    assert set(decodes.values()) == {1}
+
+
+class Planted:
+    def __init__(self, marker):
+        self.marker = marker
+
+    def __reduce__(self):
+        return self.marker.touch, ()
+
+
+def test_bad_checkpoints_are_refused(build, tmp_path):
+    torch.save({"state_dict": Planted(tmp_path / "ran")}, tmp_path / "object.pt")
+    write_weights(tmp_path / "five.safetensors", classes=5)
+    write_weights(tmp_path / "other.safetensors", TINY_DEEPER)
+    for name, message in {
+        "object.pt": "Python objects",
+        "five.safetensors": "has 5 classes, but the images have 3",
+        "other.safetensors": "does not hold a timm/test_resnet",
+        "absent.pt": "Cannot read",
+    }.items():
+        with pytest.raises(InputError, match=message):
+            build(checkpoint=tmp_path / name, backbone=TINY)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_bad_backbones_are_explained(build, monkeypatch):
+    def offline(*_, **__):
+        raise ConnectionError("no route")
+
+    with pytest.raises(InputError, match="Use --train head"):
+        build(train="block")
+    monkeypatch.setattr(timm, "create_model", offline)
+    for name, message in {
+        "resnet50": "Write timm/NAME",
+        "timm/resnett50": "Did you mean 'resnet50'",
+        "timm/resnet18.a1_in1k": r"no route.*--backbone timm/resnet18.a1_in1k=FILE",
+    }.items():
+        with pytest.raises(InputError, match=message):
+            build(backbone=name)
+
+
+def test_all_holdouts_and_trials_share_one_pass(build, tmp_path, decodes):
+    build(holdout="all", trials=2)
+    studies = [Study.open(each) for each in sorted(tmp_path.glob("study-*"))]
+    tags = [(each.tags["held_out"], each.tags["trial"]) for each in studies]
+    assert tags == [(name, trial) for name in ("day", "dusk", "night") for trial in "01"]
+    assert set(studies[0].fit.row_ids) != set(studies[1].fit.row_ids)
+    assert len(decodes) == 90 and set(decodes.values()) == {1}
+
+
+def test_a_repeat_does_nothing_and_a_changed_image_is_noticed(build, folder, tmp_path, decodes):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    before = logits(build(copy))
+    decodes.clear()
+    build(copy)
+    assert "up to date" in build.output and not decodes
+
+    shutil.copy(copy / "night/red/0.png", copy / "night/blue/0.png")
+    with pytest.raises(InputError, match="already exists"):
+        build(copy)
+    after = logits(build(copy, overwrite=True))
+    assert np.allclose(after[:, 0], before[:, 20], atol=1e-4)
+    assert not np.allclose(after[:, 0], before[:, 0], atol=1e-4)
+
+
+def test_changed_training_images_retrain_despite_a_warm_cache(build, folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    before = logits(build(copy))
+    for number in range(10):
+        shutil.copy(copy / f"night/red/{number}.png", copy / f"day/blue/{number}.png")
+    assert not np.allclose(logits(build(copy, overwrite=True)), before, atol=1e-4)
+    assert "10 of the 30 test images are copies" in build.output
+
+
+def test_fixed_checkpoints_make_no_second_trial(build, backbone):
+    with pytest.raises(InputError, match="--trials needs new models"):
+        build(checkpoint=backbone, trials=2)
+
+
+def test_a_long_task_reports_its_time_remaining(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LOOKS", 0.01)
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0)
+    looks, has_printed = iter([0, 25]), threading.Event()
+
+    def measure():
+        if (done := next(looks, None)) is None:
+            has_printed.set()
+        return 25 if done is None else done
+
+    list(progress.with_progress(map(has_printed.wait, [30]), [100], "Training", measure))
+    assert "Training: 25%, 0:00:" in capsys.readouterr().err
+
+
+def test_an_interrupted_model_resumes_to_the_same_weights(build, tmp_path, monkeypatch):
+    flags = {"train": "all", "steps": 3, "models": 1}
+    whole = build(out="whole", cache=tmp_path / "other", **flags)
+    taken, backward = [], training._Trainer._backward
+
+    def interrupted(self, *arguments):
+        taken.append(self.member.name)
+        if len(taken) == 6:  # the last step of the model, after three of the probe
+            raise TimeoutError
+        backward(self, *arguments)
+
+    monkeypatch.setattr(training, "SECONDS_BETWEEN_SNAPSHOTS", 0)
+    monkeypatch.setattr(training._Trainer, "_backward", interrupted)
+    with pytest.raises(TimeoutError):
+        build(**flags)
+    assert not (tmp_path / "study").exists()
+    assert np.array_equal(logits(build(**flags)), logits(whole))
+    assert len(taken) == 7
+
+
+def test_a_broken_image_is_named_before_training_or_skipped(build, folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    (copy / "night/blue/0.png").write_text("oops")
+    with pytest.raises(InputError, match=r"0\.png \(not an image\).*--skip-broken"):
+        build(copy)
+    assert not (tmp_path / "cache/outputs").exists()
+    assert build(copy, skip_broken=True).splits["test-ood"].row_ids.tolist() == [*range(61, 90)]
+
+
+def test_corruptions_become_splits_of_one_sample(build):
+    study = build(corrupt=["blur", "digital"], corrupt_sample=6)
+    corrupted = [split for split in study.splits.values() if split.tags]
+    assert Counter(split.tags["family"] for split in corrupted) == {"Blur": 5, "Digital": 15}
+    (rows,) = {tuple(split.row_ids) for split in corrupted}
+    assert len(rows) == 6 and set(rows) < set(study.splits["test-ood"].row_ids)
+    assert not np.allclose(logits(study, "defocus-1"), logits(study, "contrast-5"), atol=1e-4)
+
+
+def test_clusters_refine_the_domains(build, tmp_path):
+    study = build(write_folders(tmp_path / "more", per_class=50, size=8), graph_width=4)
+    domains, clusters = study.grouping("domain"), study.grouping("domain × cluster")
+    assert set(clusters.environments) == {f"{a}: {b}" for a in ("day", "dusk") for b in COLOURS}
+    for domain, cluster in zip(domains.codes, clusters.codes, strict=True):
+        assert clusters.environments[cluster].startswith(domains.environments[domain])
+    assert clusters.means.shape == (6, 4) and clusters.sizes.sum() == 300
+
+
+def test_fmow_has_three_splits_and_a_worst_region(build, tmp_path):
+    root, random = tmp_path / "fmow_v1.1", np.random.default_rng(0)
+    (root / "images").mkdir(parents=True)
+    (root / "country_code_mapping.csv").write_text(
+        'name,alpha-3,region\n"Korea, Republic of",KOR,Asia\nNamibia,NAM,Africa\nAntarctica,ATA,\n'
+    )
+    rows = [
+        (split, year, label, country)
+        for year in range(2002, 2018)
+        for split in ("seq", "train", "val", "test")
+        for label, country in zip(COLOURS, ("KOR", "NAM", ("ATA", "KO-")[year % 2]), strict=True)
+    ]
+    lines = ["split,timestamp,category,country_code"]
+    for number, (split, year, label, country) in enumerate(rows):
+        lines.append(f"{split},{year}-12-31T23:59:59{'.5' * (number % 2)}Z,{label},{country}")
+        if split != "seq":
+            picture(label, random, 8).save(root / f"images/rgb_img_{number}.png")
+    (root / "rgb_metadata.csv").write_text("\n".join(lines))
+    build(tmp_path, holdout="all")
+
+    for name, test, validation in (
+        ("after-2016", {2016, 2017}, {2013, 2014, 2015}),
+        ("before-2004", {2002, 2003}, {2004, 2005, 2006}),
+        ("2009-2011", {2009, 2010}, {2008, 2011}),
+    ):
+        study = Study.open(tmp_path / f"study-{name}-0")
+        inside = set(range(2002, 2018)) - test - validation
+        assert set(map(int, study.environments)) == inside
+        for split, role, years in (
+            (study.fit, "val", inside),
+            (study.splits["test-id"], "test", inside),
+            (study.splits["val-ood"], "val", validation),
+            (study.splits["test-ood"], "test", test),
+        ):
+            assert {rows[each][:2] for each in split.row_ids} == {(role, year) for year in years}
+            assert [rows[each][2] for each in split.row_ids] == [
+                study.classes[c] for c in split.labels
+            ]
+            assert [split.group_names[each] for each in split.ranked_groups] == ["Africa", "Asia"]
+            assert split.group_names[-1] == "Other"
+        assert study.tags["score"] == "worst_group_accuracy"
+
+
+def test_running_out_of_memory_shrinks_the_batch_and_changes_nothing(build, tmp_path, monkeypatch):
+    flags = {"train": "all", "steps": 2, "models": 1}
+    roomy = build(out="roomy", cache=tmp_path / "other", **flags)
+    as_input, most = runtime.as_input, 20
+
+    def cramped(values):
+        if len(values) > most:
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+        return as_input(values)
+
+    monkeypatch.setattr(runtime, "as_input", cramped)
+    monkeypatch.setattr(runtime, "loader_count", lambda device: 1)  # and the GPU's loaders
+    inference.release_networks()
+    assert np.allclose(logits(build(**flags)), logits(roomy), atol=1e-3)
+    most = 0
+    with pytest.raises(InputError, match="however small the batch"):
+        build(out="none", seed=1, **flags)
+
+
+def test_workers_claim_gpus_in_turn(tmp_path, monkeypatch):
+    monkeypatch.setattr(workshop.tempfile, "gettempdir", lambda: tmp_path)
+    monkeypatch.setattr(workshop, "_held_locks", held := [])
+    assert [workshop.claim_one(["a", "b"]) for _ in range(3)] == [0, 1, 0]
+    held[0].release()  # as when that worker dies
+    assert workshop.claim_one(["a", "b"]) == 0
+
+
+def test_defaults_follow_the_device():
+    cpu, gpu = Recipe().on("cpu"), Recipe().on("cuda")
+    assert cpu.layers is not Layers.ALL and cpu.backbones == ("timm/resnet18.a1_in1k",)
+    assert (gpu.layers, gpu.backbones, gpu.steps) == ("all", ("timm/resnet50.a1_in1k",), 5000)
+
+
+@pytest.mark.parametrize(
+    "device",
+    [
+        pytest.param(name, marks=pytest.mark.skipif(not present, reason=f"needs {name}"))
+        for name, present in {
+            "cuda": torch.cuda.is_available(),
+            "mps": torch.backends.mps.is_available(),
+        }.items()
+    ],
+)
+def test_a_gpu_learns_and_agrees_with_the_cpu(build, backbone, device):
+    study = build(device=device, train="all", steps=25, rate=0.003)
+    assert study.evaluate(solve(study)).accuracy > 0.8
+    on_cpu, on_gpu = (build(out=each, checkpoint=backbone, device=each) for each in ("cpu", device))
+    assert np.allclose(logits(on_cpu), logits(on_gpu), atol=0.02)
+
+
+def test_dask_gives_the_local_study_although_a_worker_is_killed(build, tmp_path):
+    flags = {"train": "all", "steps": 3, "models": 6}
+    local = build(out="local", cache=tmp_path / "other", **flags)
+    models, finished_at_the_kill = tmp_path / "cache/models", []
+
+    def kill_midway(victim):
+        deadline = time.monotonic() + 120
+        while len(finished := list(models.glob("[!.]*"))) < 2 and time.monotonic() < deadline:
+            time.sleep(0.005)
+        victim.kill()
+        finished_at_the_kill.append(len(finished))
+
+    with loopback_cluster() as cluster:
+        victim = psutil.Process(cluster.workers[0].pid)
+        killer = threading.Thread(target=kill_midway, args=[victim])
+        killer.start()
+        remote = build(scheduler=cluster.scheduler_address, **flags)
+        killer.join()
+    assert finished_at_the_kill[0] < 7
+    assert remote.provenance["inputs"] == local.provenance["inputs"]
+    assert np.allclose(logits(remote), logits(local), atol=1e-3)
+    for metric, distances in local.grouping().distances.items():
+        assert np.allclose(
+            remote.grouping().distances[metric].between, distances.between, rtol=0.02
+        )

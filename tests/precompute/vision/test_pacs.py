@@ -1,0 +1,69 @@
+"""The bundled PACS studies, and the panels that only they fill."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from precompute.__main__ import app
+from precompute.bundled import pacs
+from precompute.vision.data.designs import domainbed_holdout
+from precompute.vision.models.pools import describe
+from srm_core import Study
+from srm_core.errors import InputError
+from srm_core.evaluation.benchmark import BenchmarkRow, beside_paper, paper_rows
+from tests.support.pictures import TINY_DEEPER, write_folders, write_weights
+from tests.ui.test_pages import open_app, text_of
+
+SIZES = {"Art": 2048, "Cartoon": 2344, "Photo": 1670, "Sketch": 3929}
+
+
+@pytest.mark.parametrize("name", pacs.NAMES)
+def test_a_study_holds_all_of_pacs_and_follows_the_recipe(name):
+    study, starts = Study.open(name), np.cumsum([0, *SIZES.values()])
+    out, trial = list(SIZES).index(study.tags["held_out"]), int(study.tags["trial"])
+    fitting = [
+        starts[number] + domainbed_holdout(size, trial, number)
+        for number, size in enumerate(SIZES.values())
+        if number != out
+    ]
+    assert study.splits["test-ood"].row_ids.tolist() == [*range(starts[out], starts[out + 1])]
+    assert study.fit.row_ids.tolist() == sorted(np.concatenate(fitting))
+    assert study.pool.description == describe(pacs.RECIPE.on("cpu"))[1]
+    assert [len(each.environments) for each in study.groupings.values()] == [3, 9]
+    assert len(study.models) == 10 and "re-encoded" in study.provenance["credit"]
+
+
+def test_one_command_rebuilds_every_study(tmp_path, monkeypatch):
+    backbone = write_weights(tmp_path / "tiny.safetensors", TINY_DEEPER)
+    tiny = {"backbones": (backbone,), "size": 16, "models": 1, "steps": 1, "corrupted_images": 2}
+    monkeypatch.setattr(pacs, "RECIPE", replace(pacs.RECIPE, **tiny))
+    monkeypatch.setattr(pacs, "TRIALS", (1,))
+    images = write_folders(tmp_path / "PACS", ("art_painting", "cartoon", "photo", "sketch"), 2)
+    words = ["bundled", "pacs", "--cache", str(tmp_path / "cache"), "--out", str(tmp_path / "out")]
+    with pytest.raises(InputError, match="--images"):
+        CliRunner().invoke(app, words, catch_exceptions=False)
+    CliRunner().invoke(app, [*words, "--images", str(images)], catch_exceptions=False)
+    for name in pacs.NAMES[::3]:
+        assert list(Study.open(tmp_path / "out" / name).splits) == list(Study.open(name).splits)
+
+
+def test_an_average_over_fewer_domains_is_not_set_beside_the_papers():
+    def paired(*names):
+        rows = [BenchmarkRow(name, np.zeros((1, 1))) for name in names]
+        return [printed["held_out"] for _, printed in beside_paper(rows, paper_rows("PACS"))]
+
+    assert paired("Art", "Photo", "Average") == ["Art", "Photo"]
+    assert paired(*SIZES, "Average") == [*SIZES, "Average"]
+
+
+def test_compare_shows_both_tables_and_both_recipes():
+    query = {"study": "pacs-art-1", "benchmark": "open", "ablate-corruption": "open"}
+    text = text_of(open_app("compare", **query))
+    trials = [Study.open(f"pacs-photo-{trial}") for trial in pacs.TRIALS]
+    uniform = np.mean([each.evaluate(np.ones(10)).accuracy for each in trials])
+    assert f"Photo</th><td>{100 * uniform:.1f}</td>" in text
+    assert "<td>98.5</td><td>98.1</td><td>−0.4</td>" in text
+    for words in ("frozen trunk", "every layer fine-tuned", "Defocus, severity 5"):
+        assert words in text

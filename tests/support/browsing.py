@@ -1,0 +1,80 @@
+"""A real server on loopback and a real Chromium, for the browser tests and the benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+ROOT = Path(__file__).parents[2]
+BROWSER_NAMES = ("chromium", "chromium-browser", "google-chrome")
+
+
+def installed_chromium():
+    """Return a browser's path, or None to use the one that Playwright downloaded."""
+    return os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSER_NAMES)), None)
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=installed_chromium())
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def server(script=ROOT / "app.py", studies=None):
+    """Start Streamlit, and yield its address and its process."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    options = ["--server.address=127.0.0.1", f"--server.port={port}", "--server.headless=true"]
+    with tempfile.TemporaryDirectory() as empty:
+        process = subprocess.Popen(
+            [sys.executable, "-m", "streamlit", "run", str(script), *options],
+            cwd=ROOT,
+            env={**os.environ, "SRM_LAB_STUDIES": str(studies or empty)},
+            stdout=subprocess.DEVNULL,
+        )
+        try:
+            _wait_for(port, process)
+            yield f"http://127.0.0.1:{port}", process
+        finally:
+            process.kill()
+            process.wait()
+
+
+def _wait_for(port, process):
+    deadline = time.monotonic() + 60
+    while time.monotonic() < deadline and process.poll() is None:
+        with socket.socket() as client:
+            if client.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.1)
+    raise RuntimeError("Streamlit did not start.")
+
+
+def wait_until_drawn(page):
+    page.wait_for_selector(".srm-graph canvas", timeout=30_000)
+    page.wait_for_selector(".srm-chart .main-svg", timeout=30_000)
+    page.wait_for_selector('[data-test-script-state="notRunning"]', timeout=30_000)
+
+
+def hold_thumb(page, slider):
+    """Press on a slider's thumb, and return a function that moves it to a share of the travel."""
+    control = page.locator(f"#srm-{slider}")
+    box = control.bounding_box()
+
+    def move_to(share):
+        page.mouse.move(box["x"] + 9 + share * (box["width"] - 18), box["y"] + box["height"] / 2)
+
+    move_to(control.evaluate("input => input.value / input.max"))
+    page.mouse.down()
+    return move_to

@@ -1,0 +1,70 @@
+"""A small synthetic table to evolve on."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from precompute.evolution.models import Bank
+from precompute.evolution.run import generations
+from precompute.evolution.source import Source
+from precompute.evolution.stage import Stage
+from precompute.executors import InProcess
+from precompute.tables.design import Design, split_environments
+from srm_core.records.settings import RunSettings
+from srm_core.study.building import Categories
+
+SMALL = {"clusters": 4, "models": 6, "ensembles": 4, "generations": 4, "trees": 2, "depth": 2}
+
+
+def small_table(rows=400, classes=2):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(rows, 3))
+    shade = rng.choice(["<b>red</b>", "$blue$"], rows)
+    score = x[:, 0] + x[:, 1] * (shade == "$blue$") + rng.normal(0, 0.5, rows)
+    return pd.DataFrame(
+        {
+            **{"age<30": x[:, 0], "*size*": x[:, 1], "=noise": x[:, 2]},
+            "shade": pd.Series(shade, dtype=object),
+            "year": rng.integers(2020, 2024, rows),
+            "label": pd.qcut(score, classes, labels=False),
+        }
+    )
+
+
+def small_source(classes=2):
+    table = small_table(classes=classes)
+    years = Categories.of(table["year"].to_numpy())
+    train, fit, test = split_environments(years, np.flatnonzero(table["year"] < 2023), 0)
+    design = Design(
+        inputs=table.drop(columns=["year", "label"]),
+        labels=Categories.of(table["label"].to_numpy()),
+        train=train,
+        fit=fit,
+        evaluation={"test-ood": np.flatnonzero(table["year"] == 2023), "test-id": test},
+        groupings={"year": years},
+        groups=years,
+        held_out=years,
+        holdout_column="year",
+    )
+    return Source(design, "A synthetic table.", {"dataset": "synthetic"})
+
+
+def small_settings(preset="guarded", **changes):
+    return RunSettings.of(preset, **{**SMALL, **changes})
+
+
+def stage_of(source, settings):
+    return Stage.of(source.design, source.clusters(settings), settings)
+
+
+def run_of(source, settings):
+    stage = stage_of(source, settings)
+    return list(generations(Bank(stage.arena, InProcess()), stage.referee, stage.cast))[-1]
+
+
+def with_flipped_labels(source, rows):
+    labels = source.design.labels
+    codes = labels.codes.copy()
+    codes[rows] = 1 - codes[rows]
+    return replace(source, design=replace(source.design, labels=replace(labels, codes=codes)))
