@@ -13,7 +13,8 @@ from srm_core.graph.gaussian import Moments, w2_matrix
 def run() -> Iterator[Check]:
     rng = np.random.default_rng(0)
     moments = [
-        Moments.of(rng.normal(size=(2000, 512)) * rng.uniform(0.5, 2, 512)) for _ in range(16)
+        Moments.from_rows(rng.normal(size=(2000, 512)) * rng.uniform(0.5, 2, 512))
+        for _ in range(16)
     ]
     means = np.array([each.mean for each in moments])
     covariances = np.array([each.covariance for each in moments])

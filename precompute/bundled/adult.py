@@ -80,7 +80,7 @@ def design() -> Design:
     val_ood, test_ood = map(np.sort, np.split(outside, [len(outside) // 2]))
 
     def named(column: str) -> Categories:
-        return Categories.of(frame[column].replace("?", "Unknown").to_numpy(object))
+        return Categories.from_values(frame[column].replace("?", "Unknown").to_numpy(object))
 
     described = with_origin(inputs)
     return Design(

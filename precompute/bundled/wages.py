@@ -43,7 +43,7 @@ def load() -> pd.DataFrame:
 def study(scheme: str, trial: int) -> Study:
     frame = load()
     test_years, validation_years = SCHEMES[scheme]
-    years = Categories.of(frame["year"].to_numpy())
+    years = Categories.from_values(frame["year"].to_numpy())
     rest = np.flatnonzero(~frame["year"].isin(test_years + validation_years))
     train, fit, test_id = split_environments(years, rest, seed=trial)
     is_above = (frame["realrinc"] > frame["realrinc"].median()).to_numpy()
@@ -59,7 +59,7 @@ def study(scheme: str, trial: int) -> Study:
             "test-id": test_id,
         },
         groupings={"year": years},
-        groups=Categories.of(frame["occrecode"].to_numpy(object)),
+        groups=Categories.from_values(frame["occrecode"].to_numpy(object)),
         held_out=Categories((span,), np.zeros(len(frame), dtype=np.intp)),
         holdout_column="year",
         unranked_groups=(UNKNOWN,),

@@ -48,7 +48,9 @@ def two_classes(
 
 
 def _sorted_ignoring_case(labels: Categories) -> Categories:
-    order = Categories.of(np.array([name.casefold() for name in labels.names], dtype=object))
+    order = Categories.from_values(
+        np.array([name.casefold() for name in labels.names], dtype=object)
+    )
     return labels if order.codes[0] == 0 else Categories(labels.names[::-1], 1 - labels.codes)
 
 

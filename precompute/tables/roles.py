@@ -86,7 +86,9 @@ class Labelled:
 
     def categories(self, column: str) -> Categories:
         found, distinct = pd.factorize(self.names(column).iloc[self.usable])
-        ordered = Categories.of(np.array([name or BLANK for name in distinct], dtype=object))
+        ordered = Categories.from_values(
+            np.array([name or BLANK for name in distinct], dtype=object)
+        )
         codes = np.zeros(len(self.typed), dtype=np.intp)
         codes[self.usable] = ordered.codes[found]
         return Categories(ordered.names, codes)

@@ -7,7 +7,7 @@ from pyvis.network import Network
 
 from srm_core.arrays import Matrix
 from srm_core.charts.style import risk_colours, wrapped
-from srm_core.graph import METRICS, Distances, prune
+from srm_core.graph import DISTANCES, Distances, prune
 from srm_core.graph.layout import place_nodes
 from srm_core.graph.pruning import edge_count
 from srm_core.solver import Solution
@@ -38,7 +38,7 @@ class GraphMap:
         if not len(pairs[0]):
             return ""
         return (
-            f"The median distance ({METRICS[self.metric].title}) is "
+            f"The median distance ({DISTANCES[self.metric].title}) is "
             f"{np.median(self.distances.between[pairs]):.3g}. Shuffled rows give "
             f"{np.median(self.distances.shuffled[pairs]):.3g}: that much is sampling noise."
         )

@@ -7,8 +7,7 @@ import numpy as np
 
 from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.held_out import outcomes_of
-from srm_core.graph import CENTRALITIES
-from srm_core.graph import METRICS as DISTANCES
+from srm_core.graph import CENTRALITIES, DISTANCES
 from srm_core.graph.pruning import edge_count
 from srm_core.metrics.intervals import Difference, differences
 from srm_core.metrics.table import Metric

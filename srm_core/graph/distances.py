@@ -15,7 +15,7 @@ Rows = Array | Summary  # one environment's features, in full or summarised
 
 
 @dataclass(frozen=True)
-class Metric:
+class DistanceMeasure:
     title: str
     is_squared: bool
     matrix: Callable[[Sequence[Rows]], Matrix]
@@ -29,7 +29,7 @@ def _on_moments(
     closed_form: Callable[[Sequence[Moments]], Matrix],
 ) -> Callable[[Sequence[Rows]], Matrix]:
     return lambda samples: closed_form(
-        [rows.moments if isinstance(rows, Summary) else Moments.of(rows) for rows in samples]
+        [rows.moments if isinstance(rows, Summary) else Moments.from_rows(rows) for rows in samples]
     )
 
 
@@ -41,11 +41,11 @@ def _on_samples(
     )
 
 
-METRICS = {
-    "w2": Metric("Gaussian W2²", True, _on_moments(w2_matrix)),
-    "bures": Metric("Full Bures W2²", True, _on_moments(bures_matrix)),
-    "emd": Metric("Exact EMD", False, _on_samples(emd_matrix)),
-    "diffusion": Metric("Diffusion EMD", False, _on_samples(diffusion_matrix)),
+DISTANCES = {
+    "w2": DistanceMeasure("Gaussian W2²", True, _on_moments(w2_matrix)),
+    "bures": DistanceMeasure("Full Bures W2²", True, _on_moments(bures_matrix)),
+    "emd": DistanceMeasure("Exact EMD", False, _on_samples(emd_matrix)),
+    "diffusion": DistanceMeasure("Diffusion EMD", False, _on_samples(diffusion_matrix)),
 }
 
 
@@ -70,7 +70,7 @@ def measure_with_floor(
     metric: str, samples: Sequence[Rows], dealt: Sequence[Rows], held_out: Sequence[Rows]
 ) -> Distances:
     """As `measure_distances`, given the same rows `dealt` out at random."""
-    matrix = METRICS[metric].matrix
+    matrix = DISTANCES[metric].matrix
     count = len(samples)
 
     # The noise floor goes first, so that the timed call below pays for no import.

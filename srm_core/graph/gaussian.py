@@ -20,7 +20,7 @@ class Moments:
     covariance: Matrix
 
     @classmethod
-    def of(cls, rows: Array) -> "Moments":
+    def from_rows(cls, rows: Array) -> "Moments":
         """Accumulate in float64, a batch at a time, whatever the type of `rows`."""
         mean = rows.mean(axis=0, dtype=np.float64)
         scatter = np.zeros((len(mean), len(mean)))

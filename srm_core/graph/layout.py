@@ -3,7 +3,7 @@
 import numpy as np
 
 from srm_core.arrays import Matrix
-from srm_core.graph.distances import METRICS, Distances
+from srm_core.graph.distances import DISTANCES, Distances
 
 SWEEPS = 200
 
@@ -19,7 +19,7 @@ def place_nodes(distances: Distances, metric: str) -> Matrix:
     known = np.zeros((count, count))
     known[:, :inside] = np.vstack([distances.between, distances.held_out])
     known[:inside, inside:] = distances.held_out.T
-    lengths = METRICS[metric].lengths(known)
+    lengths = DISTANCES[metric].lengths(known)
     typical = np.median(lengths[lengths > 0]) if lengths.any() else 1.0
     # Coinciding environments still need room of their own.
     target = np.maximum(np.log1p(2 * lengths / typical), 0.05)

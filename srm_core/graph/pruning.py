@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from srm_core.arrays import Mask, Matrix
-from srm_core.graph.distances import METRICS
+from srm_core.graph.distances import DISTANCES
 
 # A far outlier's similarity underflows to 0, which would disconnect the graph.
 LEAST_SIMILARITY = 1e-8
@@ -20,7 +20,7 @@ class Graph:
 
     def similarities(self) -> Matrix:
         """Return exp(−D²/2s) on the kept edges and 0 elsewhere, with s the median D²."""
-        squared = METRICS[self.metric].lengths(self.distances) ** 2
+        squared = DISTANCES[self.metric].lengths(self.distances) ** 2
         pairs = squared[np.triu_indices(len(squared), k=1)]
         scale = np.median(pairs) if len(pairs) else 0.0
         if scale == 0:

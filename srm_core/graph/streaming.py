@@ -29,7 +29,7 @@ class Summary:
         if not len(own):
             return
         self._pieces.append(features[np.isin(rows, self._sampled)])
-        batch, total = Moments.of(own), self._count + len(own)
+        batch, total = Moments.from_rows(own), self._count + len(own)
         shift = batch.mean - self._mean
         between = np.outer(shift, shift) * (self._count / total)
         self._scatter = self._scatter + len(own) * (batch.covariance + between)

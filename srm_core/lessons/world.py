@@ -13,7 +13,7 @@ from scipy.special import expit, ndtri
 from scipy.stats.qmc import Halton
 
 from srm_core.arrays import Mask, Matrix, Vector
-from srm_core.graph import METRICS, Graph, centrality, prune
+from srm_core.graph import DISTANCES, Graph, centrality, prune
 from srm_core.metrics.intervals import ROUND_OFF, Difference
 from srm_core.solver import Problem, Settings, Solution
 from srm_core.solver.divergences import KullbackLeibler, SquaredL2
@@ -105,7 +105,7 @@ class World:
 
     @cached_property
     def graph(self) -> Graph:
-        return prune(METRICS["w2"].matrix([each.points for each in self.rows]), 1.0, "w2")
+        return prune(DISTANCES["w2"].matrix([each.points for each in self.rows]), 1.0, "w2")
 
     @cached_property
     def prior(self) -> Vector:

@@ -55,7 +55,7 @@ def preview_of(content: bytes, name: str) -> Preview:
     for header, column in table.cells.items():
         if 2 <= column.nunique() <= MOST_CLASSES:
             counts = category_names(column, typed[header]).replace("", BLANK).value_counts()
-            ordered = Categories.of(counts.index.to_numpy(object)).names
+            ordered = Categories.from_values(counts.index.to_numpy(object)).names
             values[header] = {each: int(counts[each]) for each in ordered}
     identifiers = [header for header, column in typed.items() if is_identifier(column)]
     classes = [each for each in values if each not in identifiers and _is_discrete(typed[each])]

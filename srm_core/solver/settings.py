@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Real
 
 from srm_core.errors import InputError, require_one_of
-from srm_core.graph import CENTRALITIES, METRICS
+from srm_core.graph import CENTRALITIES, DISTANCES
 from srm_core.study.scores import COMBINATIONS
 
 DEFAULT_LAM = 1.0
@@ -40,7 +40,7 @@ class Settings:
         _check_number("keep_edges", self.keep_edges, "Give a share from 0 to 1.", most=1)
         _check_number("shrinkage", self.shrinkage, "Use 0 for none, up to 1e6.", most=1e6)
         require_one_of(self.divergence, DIVERGENCES, "divergence")
-        require_one_of(self.distance, METRICS, "distance")
+        require_one_of(self.distance, DISTANCES, "distance")
         require_one_of(self.combine, COMBINATIONS, "way to combine models called")
         require_one_of(self.solver, SOLVERS, "solver")
         if isinstance(self.prior, str):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from srm_core.arrays import Array, Indices
-from srm_core.graph import METRICS, measure_distances
+from srm_core.graph import DISTANCES, measure_distances
 from srm_core.graph.distances import measure_with_floor
 from srm_core.graph.streaming import Summary, dealt_at_random
 from srm_core.study.pieces import Grouping, Lazy, Split
@@ -27,7 +27,7 @@ class Categories:
     codes: Indices
 
     @classmethod
-    def of(cls, values: Array) -> "Categories":
+    def from_values(cls, values: Array) -> "Categories":
         """Name the distinct values and order them as people would: 2 before 10."""
         if values.dtype == object:
             values = np.array([name_of(value) for value in values])
@@ -91,7 +91,7 @@ def make_grouping(
         variances=np.array([rows.var(axis=0, dtype=np.float64) for rows in samples]),
         held_out=tuple(held_out),
         distances=Lazy(
-            {metric: partial(measure_distances, metric, samples, outside) for metric in METRICS}
+            {metric: partial(measure_distances, metric, samples, outside) for metric in DISTANCES}
         ),
     )
 
@@ -123,7 +123,7 @@ def stream_grouping(
         variances=np.array([np.diag(each.moments.covariance) for each in inside]),
         held_out=tuple(held_out),
         distances=Lazy(
-            {name: partial(measure_with_floor, name, inside, dealt, outside) for name in METRICS}
+            {name: partial(measure_with_floor, name, inside, dealt, outside) for name in DISTANCES}
         ),
     )
 

@@ -99,7 +99,7 @@ def read_column(values: ArrayLike, what: str, rows: int) -> Categories:
         )
     if (row := _first_row(isna(column))) is not None:
         raise InputError(f"{what} is missing (NaN or None) at row {row}. Fill or drop that row.")
-    return Categories.of(column)
+    return Categories.from_values(column)
 
 
 def read_labels(labels: ArrayLike, outputs: Outputs) -> tuple[Indices, tuple[str, ...]]:

@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.stats import spearmanr, wasserstein_distance
 
 from srm_core import Study, solve
-from srm_core.graph import METRICS, gaussian, measure_distances, prune, transport
+from srm_core.graph import DISTANCES, gaussian, measure_distances, prune, transport
 from srm_core.graph.gaussian import Moments, bures_matrix, w2_matrix
 from srm_core.graph.layout import place_nodes
 from tests.support.synthetic import synthetic_study
@@ -24,7 +24,7 @@ def samples():
 
 def test_moments_in_batches_match_numpy(samples, monkeypatch):
     monkeypatch.setattr(gaussian, "BATCH_ROWS", 7)
-    assert_allclose(Moments.of(samples[0] + 1e6).covariance, np.cov(samples[0].T, ddof=0))
+    assert_allclose(Moments.from_rows(samples[0] + 1e6).covariance, np.cov(samples[0].T, ddof=0))
 
 
 def test_w2_by_hand_and_by_scipy(samples):
@@ -34,14 +34,14 @@ def test_w2_by_hand_and_by_scipy(samples):
     ]
     assert w2_matrix(plain)[0, 1] == pytest.approx(25 + (1 - 3) ** 2 + (2 - 0) ** 2)
     assert bures_matrix(plain)[0, 1] == pytest.approx(33)  # diagonal covariances commute
-    first, second = map(Moments.of, samples[:2])
+    first, second = map(Moments.from_rows, samples[:2])
     roots = sqrtm(first.covariance) - sqrtm(second.covariance)
     expected = np.sum((first.mean - second.mean) ** 2) + np.sum(roots**2)
     assert w2_matrix([first, second])[0, 1] == pytest.approx(expected)
 
 
 def test_bures_matches_pot(samples):
-    first, second = map(Moments.of, samples[:2])
+    first, second = map(Moments.from_rows, samples[:2])
     expected = ot.gaussian.bures_wasserstein_distance(
         first.mean, second.mean, first.covariance, second.covariance
     )
@@ -70,11 +70,11 @@ def test_diffusion_emd_matches_dense_matrix_powers(samples):
 def test_diffusion_emd_orders_shifts_as_exact_emd_does():
     rng = np.random.default_rng(0)
     clouds = [rng.normal(size=(300, 2)) + 0.4 * shift for shift in range(6)]
-    exact, diffused = (squareform(METRICS[name].matrix(clouds)) for name in ("emd", "diffusion"))
+    exact, diffused = (squareform(DISTANCES[name].matrix(clouds)) for name in ("emd", "diffusion"))
     assert spearmanr(exact, diffused).statistic > 0.9
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", DISTANCES)
 def test_identical_singular_environments_are_at_distance_zero(metric):
     few_rows = np.random.default_rng(0).normal(size=(3, 10))
     between = measure_distances(metric, [few_rows, few_rows[::-1], few_rows + 1]).between
@@ -82,7 +82,7 @@ def test_identical_singular_environments_are_at_distance_zero(metric):
     assert between[0, 2] > 0
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", DISTANCES)
 def test_held_out_rows_leave_the_graph_alone(samples, metric):
     alone, beside = (
         measure_distances(metric, samples[:2]),

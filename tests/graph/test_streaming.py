@@ -23,7 +23,7 @@ def test_running_moments_match_numpy_however_the_rows_arrive(seed, count, step):
 def test_a_streamed_grouping_equals_one_made_in_memory(monkeypatch):
     monkeypatch.setattr(building, "STREAMED_ROWS", 37)
     random = np.random.default_rng(0)
-    places = Categories.of(random.integers(4, size=300))
+    places = Categories.from_values(random.integers(4, size=300))
     features = random.normal(size=(300, 5)) + places.codes[:, None]
     known, outside = np.flatnonzero(places.codes < 3), np.flatnonzero(places.codes == 3)
     whole = make_grouping(places, features, known[::4], known, {"3": features[outside]})

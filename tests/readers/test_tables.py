@@ -217,7 +217,10 @@ def test_limits_are_named(tmp_path, monkeypatch, limit, things):
 )
 def test_holdout_values_and_ranges(names, wanted, expected):
     column = np.array(names.split())
-    assert column[choose_rows(Categories.of(column), [wanted], "c")].tolist() == expected.split()
+    assert (
+        column[choose_rows(Categories.from_values(column), [wanted], "c")].tolist()
+        == expected.split()
+    )
 
 
 @pytest.mark.parametrize(
@@ -230,7 +233,7 @@ def test_holdout_values_and_ranges(names, wanted, expected):
 )
 def test_bad_ranges(names, wanted, message):
     with pytest.raises(ValueError, match=message):
-        choose_rows(Categories.of(np.array(names.split())), [wanted], "c")
+        choose_rows(Categories.from_values(np.array(names.split())), [wanted], "c")
 
 
 def test_an_upload_has_a_share_of_the_limits(monkeypatch):

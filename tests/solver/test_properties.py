@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 from srm_core import Study, solve
 from srm_core.evaluation.comparison import compare
-from srm_core.graph import METRICS
+from srm_core.graph import DISTANCES
 from srm_core.solver import Settings
 from srm_core.solver.settings import DIVERGENCES, PRIORS
 from srm_core.solver.simplex import project_to_simplex
@@ -75,7 +75,7 @@ def test_degenerate_studies_give_a_finite_answer_under_every_option(kind):
     cases = [
         *(
             {"prior": prior, "distance": metric, "keep_edges": share, "divergence": "kl"}
-            for prior, metric, share in product(PRIORS, METRICS, (0, 1))
+            for prior, metric, share in product(PRIORS, DISTANCES, (0, 1))
         ),
         *(
             {"divergence": divergence, "combine": combine, **form}

@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 
 from precompute.evolution.source import source_of
 from srm_core import Study, solve
-from srm_core.graph import METRICS
+from srm_core.graph import DISTANCES
 from srm_core.records.alignment import Alignment
 from srm_core.records.gates import read_gates
 from srm_core.records.history import read_runs
@@ -43,7 +43,7 @@ def test_a_round_trip_keeps_everything(tmp_path):
     )
     assert opened.parts["notes"] == study.parts["notes"]
     assert_array_equal(opened.fit.row_ids, study.fit.row_ids)
-    for metric in METRICS:
+    for metric in DISTANCES:
         before, after = (each.grouping().distances[metric] for each in (study, opened))
         assert_array_equal(after.shuffled, before.shuffled)
         assert_array_equal(after.held_out, before.held_out)

@@ -34,11 +34,11 @@ def small_table(rows=400, classes=2):
 
 def small_source(classes=2):
     table = small_table(classes=classes)
-    years = Categories.of(table["year"].to_numpy())
+    years = Categories.from_values(table["year"].to_numpy())
     train, fit, test = split_environments(years, np.flatnonzero(table["year"] < 2023), 0)
     design = Design(
         inputs=table.drop(columns=["year", "label"]),
-        labels=Categories.of(table["label"].to_numpy()),
+        labels=Categories.from_values(table["label"].to_numpy()),
         train=train,
         fit=fit,
         evaluation={"test-ood": np.flatnonzero(table["year"] == 2023), "test-id": test},

@@ -58,7 +58,7 @@ def read_fmow(root: Path) -> Collection:
         paths=np.array([f"images/rgb_img_{each}.png" for each in rows["number"]], dtype=object),
         row_ids=rows["number"].to_numpy(),
         labels=in_sorted_order(rows["category"].tolist()),
-        environments=Categories.of(times.dt.year.to_numpy()),
+        environments=Categories.from_values(times.dt.year.to_numpy()),
         groups=in_sorted_order(regions),
         roles=roles.to_numpy(),
         is_fmow=True,

@@ -72,8 +72,10 @@ def _read_list(file: Path) -> Collection:
         root=file.parent,
         paths=paths.to_numpy(object),
         row_ids=np.flatnonzero(is_labelled),
-        labels=Categories.of(labels.to_numpy()) if is_numbered else in_sorted_order(list(labels)),
-        environments=Categories.of(rows["environment"].to_numpy(object)),
-        groups=Categories.of(rows.get("group", rows["environment"]).to_numpy(object)),
+        labels=Categories.from_values(labels.to_numpy())
+        if is_numbered
+        else in_sorted_order(list(labels)),
+        environments=Categories.from_values(rows["environment"].to_numpy(object)),
+        groups=Categories.from_values(rows.get("group", rows["environment"]).to_numpy(object)),
         roles=None if roles is None else roles.to_numpy(),
     )

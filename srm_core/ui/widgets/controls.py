@@ -6,7 +6,7 @@ import streamlit as st
 
 from srm_core.evaluation.held_out import split_names
 from srm_core.evaluation.tuning import solve_with
-from srm_core.graph import METRICS
+from srm_core.graph import DISTANCES
 from srm_core.solver import Settings
 from srm_core.study import Study
 from srm_core.ui.state.selection import Selection
@@ -93,9 +93,9 @@ def _advanced_controls(view: View, study: Study, grouping: str) -> Settings:
             "distance",
             "Distance",
             {
-                key: f"{METRICS[key].title} ({each.seconds:.2g} s)"
+                key: f"{DISTANCES[key].title} ({each.seconds:.2g} s)"
                 for key, each in study.grouping(grouping).distances.items()
-                if key in METRICS
+                if key in DISTANCES
             },
             help="How the difference between two environments' features is measured, with the "
             "time that this took when the study was built. EMD is the earth mover's distance.",
