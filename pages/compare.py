@@ -6,15 +6,15 @@ from srm_core.ui.panels.ablations import ablations, benchmark
 from srm_core.ui.widgets.controls import sidebar_controls
 from srm_core.ui.widgets.sliders import still_sliders
 
-with open_page(__file__, "Compare") as view:
-    selection = sidebar_controls(view)
+with open_page(__file__, "Compare") as url:
+    selection = sidebar_controls(url)
     panels.heading(selection)
     still_sliders(selection)
-    question = panels.question_controls(view, selection)
+    question = panels.question_controls(url, selection)
 
     panels.verdict(question)
     panels.methods(question)
     panels.groups_and_learners(question)
     panels.two_adversaries(selection)
-    ablations(view, question)
-    benchmark(view, question)
+    ablations(url, question)
+    benchmark(url, question)

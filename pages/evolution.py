@@ -6,14 +6,14 @@ from srm_core.ui.panels.evolution import details
 from srm_core.ui.panels.evolution_player import two_runs
 from srm_core.ui.panels.part_pages import has_part, open_subject
 
-with open_page(__file__, "Evolution") as view:
+with open_page(__file__, "Evolution") as url:
     subject = open_subject(
-        view,
+        url,
         "What does evolution make the models train on?",
         "A genetic algorithm picks each model's clusters of rows and its features. Fitness is "
         "out-of-bag accuracy: each cluster is scored by the models that never saw it.",
     )
-    if has_runs := has_part(view, subject, history.PART):
-        two_runs(view, subject)
+    if has_runs := has_part(url, subject, history.PART):
+        two_runs(url, subject)
     if has_runs or alignment.PART in subject.study.parts:
-        details(view, subject)
+        details(url, subject)

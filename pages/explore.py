@@ -5,11 +5,11 @@ from srm_core.ui.panels import explore as panels
 from srm_core.ui.panels.downloads import downloads
 from srm_core.ui.widgets.controls import sidebar_controls
 
-with open_page(__file__, "Explore") as view:
-    selection = sidebar_controls(view)
+with open_page(__file__, "Explore") as url:
+    selection = sidebar_controls(url)
 
     panels.heading(selection)
-    panels.live_view(view, selection)
+    panels.live_view(url, selection)
     panels.peeking_note()
-    panels.details(view, selection)
+    panels.details(url, selection)
     downloads(selection)

@@ -5,16 +5,16 @@ from srm_core.ui.frame import open_page
 from srm_core.ui.panels import gates as panels
 from srm_core.ui.panels.part_pages import has_part, open_subject
 
-with open_page(__file__, "Gates") as view:
+with open_page(__file__, "Gates") as url:
     subject = open_subject(
-        view,
+        url,
         "Does weighting the experts per row help?",
         "A gate is a small network that reads a row and weights fixed models, the experts, for it.",
     )
-    if has_part(view, subject, gates.PART):
-        choice = panels.controls(view, subject)
+    if has_part(url, subject, gates.PART):
+        choice = panels.controls(url, subject)
         panels.verdict(choice)
-        panels.table_two(view, subject, choice)
+        panels.table_two(url, subject, choice)
         panels.weights_by_cluster(choice)
         panels.learning_curves(choice)
-        panels.one_row(view, choice)
+        panels.one_row(url, choice)

@@ -3,5 +3,5 @@
 from srm_core.ui.frame import open_page
 from srm_core.ui.panels.learn import show_lesson
 
-with open_page(__file__, "Learn") as view:
-    show_lesson(view)
+with open_page(__file__, "Learn") as url:
+    show_lesson(url)

@@ -4,12 +4,12 @@ from srm_core.ui.frame import open_page
 from srm_core.ui.panels import your_data as panels
 from srm_core.ui.state.jobs import is_read_only
 
-with open_page(__file__, "Your data") as view:
+with open_page(__file__, "Your data") as url:
     panels.heading()
     if is_read_only():
         panels.read_only_notice()
     else:
         if file := panels.choose_file():
-            panels.take_file(view, file)
-        panels.build_status(view)
-        panels.own_studies(view)
+            panels.take_file(url, file)
+        panels.build_status(url)
+        panels.own_studies(url)

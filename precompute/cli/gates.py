@@ -8,7 +8,7 @@ from typer import Option, Typer
 from precompute.cli.additions import Addition, CopyOut, EvolvedStudy
 from precompute.cli.options import Overwrite, Seed
 from precompute.extras import require_extra
-from srm_core.charts.evolution_sheets import FIXED_WEIGHTS
+from srm_core.charts.evolution_tables import FIXED_WEIGHTS
 from srm_core.errors import InputError
 from srm_core.metrics.table import ACCURACY
 from srm_core.records import gates as records

@@ -13,7 +13,7 @@ from precompute.progress import console
 from precompute.tables.encoding import Encoding
 from precompute.tables.pools import pool_logits
 from srm_core.arrays import Array, Vector
-from srm_core.charts.sheet import Sheet
+from srm_core.charts.text_table import TextTable
 from srm_core.errors import InputError, listing
 from srm_core.readers import Table, read_table
 from srm_core.readers.outputs import class_key
@@ -71,9 +71,9 @@ def scored_csv(
             [*map(str, line), study.classes[row.argmax()], *(f"{each:.6g}" for each in row)]
             for line, row in zip(lines, probabilities, strict=True)
         )
-        return Sheet(first, rest).csv()
+        return TextTable(first, rest).csv()
 
-    return chain([Sheet(header, []).csv()], map(piece, range(0, len(inputs), step)))
+    return chain([TextTable(header, []).csv()], map(piece, range(0, len(inputs), step)))
 
 
 def _inputs(table: Table, encoding: Encoding, decimal: str | None) -> pd.DataFrame:

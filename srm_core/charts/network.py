@@ -14,20 +14,16 @@ from srm_core.solver import Solution
 from srm_core.study import Grouping
 
 LEAST_RADIUS, MOST_RADIUS = 4, 50
-GHOST_EDGES = 2
+HELD_OUT_EDGES = 2
 
 
 @dataclass(frozen=True)
-class GraphMap:
+class GraphLayout:
     """What stays put while the sliders move."""
 
     grouping: Grouping
     metric: str
     places: Matrix
-
-    @classmethod
-    def of(cls, grouping: Grouping, metric: str) -> "GraphMap":
-        return cls(grouping, metric, place_nodes(grouping.distances[metric], metric))
 
     @property
     def distances(self) -> Distances:
@@ -44,19 +40,26 @@ class GraphMap:
         )
 
 
+def lay_out_graph(grouping: Grouping, metric: str) -> GraphLayout:
+    return GraphLayout(grouping, metric, place_nodes(grouping.distances[metric], metric))
+
+
 def distribution_network(
-    graph_map: GraphMap, solution: Solution, keep_edges: float, risk_range: tuple[float, float]
+    graph_layout: GraphLayout,
+    solution: Solution,
+    keep_edges: float,
+    risk_range: tuple[float, float],
 ) -> Network:
     """Draw distance as layout, similarity as edge width, q as node area and risk as colour."""
     # Directed only because pyvis otherwise scans all edges for a twin on each one added.
     network = Network(directed=True)
-    sizes = graph_map.grouping.fitting_sizes
+    sizes = graph_layout.grouping.fitting_sizes
     colours = risk_colours(solution.risks, *risk_range)
     for position, name in enumerate(solution.environments):
         mixture, risk = solution.mixture[position], solution.risks[position]
         _add_node(
             network,
-            graph_map,
+            graph_layout,
             position,
             name,
             size=round(float(np.sqrt(LEAST_RADIUS**2 + mixture * MOST_RADIUS**2)), 2),
@@ -64,8 +67,8 @@ def distribution_network(
             title=f"{name}\nAdversary q: {mixture:.1%}\nPrior p: {solution.prior[position]:.1%}\n"
             f"Risk: {risk:.3f} nats\nFitting rows: {sizes[position]:,}",
         )
-    _add_edges(network, graph_map, keep_edges)
-    _add_ghosts(network, graph_map)
+    _add_edges(network, graph_layout, keep_edges)
+    _add_held_out(network, graph_layout)
     return network
 
 
@@ -80,15 +83,15 @@ def graph_sentence(solution: Solution, keep_edges: float) -> str:
 
 
 def _add_node(
-    network: Network, graph_map: GraphMap, position: int, name: str, **options: object
+    network: Network, graph_layout: GraphLayout, position: int, name: str, **options: object
 ) -> None:
-    x, y = graph_map.places[position].round(4).tolist()
+    x, y = graph_layout.places[position].round(4).tolist()
     network.add_node(position, label="\n".join(wrapped(name, 16, 3)), x=x, y=y, **options)
 
 
-def _add_edges(network: Network, graph_map: GraphMap, keep_edges: float) -> None:
-    names, distances = graph_map.grouping.environments, graph_map.distances
-    graph = prune(distances.between, keep_edges, graph_map.metric)
+def _add_edges(network: Network, graph_layout: GraphLayout, keep_edges: float) -> None:
+    names, distances = graph_layout.grouping.environments, graph_layout.distances
+    graph = prune(distances.between, keep_edges, graph_layout.metric)
     similarities = graph.similarities()
     pairs = np.argwhere(np.triu(graph.edges)).tolist()
     # The more edges there are, the fainter each must be for the nodes to stay legible.
@@ -112,14 +115,14 @@ def _add_edges(network: Network, graph_map: GraphMap, keep_edges: float) -> None
         )
 
 
-def _add_ghosts(network: Network, graph_map: GraphMap) -> None:
-    names = graph_map.grouping.environments
-    for offset, name in enumerate(graph_map.grouping.held_out):
-        position, away = len(names) + offset, graph_map.distances.held_out[offset]
-        nearest = np.argsort(away, kind="stable")[:GHOST_EDGES].tolist()
+def _add_held_out(network: Network, graph_layout: GraphLayout) -> None:
+    names = graph_layout.grouping.environments
+    for offset, name in enumerate(graph_layout.grouping.held_out):
+        position, away = len(names) + offset, graph_layout.distances.held_out[offset]
+        nearest = np.argsort(away, kind="stable")[:HELD_OUT_EDGES].tolist()
         _add_node(
             network,
-            graph_map,
+            graph_layout,
             position,
             name,
             size=13,

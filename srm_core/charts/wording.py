@@ -2,7 +2,7 @@
 
 from html import escape
 
-from srm_core.charts.network import GraphMap
+from srm_core.charts.network import GraphLayout
 from srm_core.errors import listing
 from srm_core.evaluation.snapshot import Snapshot
 from srm_core.evaluation.verdicts import against_uniform
@@ -30,14 +30,14 @@ def reading_notes(study: Study) -> list[str]:
     return list(map(str, notes)) if isinstance(notes, list) else []
 
 
-def study_facts(study: Study, graph_map: GraphMap) -> dict[str, str]:
+def study_facts(study: Study, graph_layout: GraphLayout) -> dict[str, str]:
     source = "the models' outputs" if study.graph_source == "outputs" else "the rows' features"
     splits = {"fitting": study.fit, **study.splits}
     facts = {
         "Pool.": f"{len(study.models)} models. {study.pool.description}",
         "Classes.": listing(study.classes),
         "Rows.": ", ".join(f"{len(split):,} {name}" for name, split in splits.items()),
-        "Graph.": f"Built from {source}. {graph_map.noise_sentence()}",
+        "Graph.": f"Built from {source}. {graph_layout.noise_sentence()}",
         "Notes on the file.": " ".join(reading_notes(study)),
         "Data.": study.provenance.get("credit"),
         "Made by.": study.provenance.get("command"),

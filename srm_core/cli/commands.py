@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.table import Table
 from typer import Option
 
-from srm_core.charts import sheets
-from srm_core.charts.sheet import Sheet
+from srm_core.charts import tables
 from srm_core.charts.style import number
+from srm_core.charts.text_table import TextTable
 from srm_core.cli import running
 from srm_core.cli.solver_options import StudyName, with_solver_options
 from srm_core.errors import require_one_of
@@ -43,12 +43,12 @@ def solve(study: StudyName, settings: Settings, as_json: AsJson = False) -> None
         print(as_json_text(weights_document(_short_name(study), opened, settings, solution)))
         return
     weights = zip(solution.models, solution.weights, strict=True)
-    _print_sheet(Sheet(["Model", "Weight"], [[name, f"{each:.4f}"] for name, each in weights]))
+    _print_table(TextTable(["Model", "Weight"], [[name, f"{each:.4f}"] for name, each in weights]))
     places = zip(
         solution.environments, solution.prior, solution.mixture, solution.risks, strict=True
     )
     rows = [[name, *(f"{value:.4f}" for value in values)] for name, *values in places]
-    _print_sheet(Sheet(["Environment", "Prior", "Adversary", "Risk"], rows))
+    _print_table(TextTable(["Environment", "Prior", "Adversary", "Risk"], rows))
     console.print(
         f"λ = {number(solution.lam)}, τ = {number(solution.tau)}, value {solution.value:.6f}, "
         f"gap {solution.gap:.1e} ({'converged' if solution.converged else 'not converged'})",
@@ -79,9 +79,9 @@ def compare(
         return
     console.print(verdict, found.against_erm(METRICS[metric]))
     for each in METRICS.values():
-        _print_sheet(sheets.methods_sheet(found, [each]))
-    _print_sheet(sheets.groups_sheet(found, also=()))
-    _print_sheet(sheets.learners_sheet(found))
+        _print_table(tables.methods_table(found, [each]))
+    _print_table(tables.groups_table(found, also=()))
+    _print_table(tables.learners_table(found))
 
 
 @app.command()
@@ -140,7 +140,7 @@ def _comparison_document(found: comparing.Comparison) -> dict[str, Any]:
     }
 
 
-def _print_sheet(sheet: Sheet) -> None:
+def _print_table(sheet: TextTable) -> None:
     table = Table(box=box.SIMPLE_HEAD)
     for position, title in enumerate(sheet.header):
         table.add_column(title, justify="right" if position else "left", overflow="fold")

@@ -10,13 +10,13 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from srm_core.charts import sheets
+from srm_core.charts import tables
 from srm_core.charts.cards import cards_html
 from srm_core.charts.intervals import forest_html
-from srm_core.charts.network import GraphMap, distribution_network, graph_sentence
+from srm_core.charts.network import GraphLayout, distribution_network, graph_sentence, lay_out_graph
 from srm_core.charts.shares import shares_html
-from srm_core.charts.sheet import Sheet
 from srm_core.charts.style import METHOD_COLOURS, RISK_COLOURS, number
+from srm_core.charts.text_table import TextTable
 from srm_core.charts.wording import paragraph_html, study_facts, verdict_html
 from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.comparison import Comparison, compare
@@ -37,9 +37,9 @@ def report_html(name: str, study: Study, asked: Settings, split: str) -> str:
     # The slider is over λ, so a τ or "auto" is replaced by the λ that it came to.
     settings = replace(asked, lam=solution.lam, tau=None, shrinkage=solution.shrinkage)
     comparison, metric = compare(study, asked, split), headline_metric(study)
-    graph_map = GraphMap.of(study.grouping(settings.grouping), settings.distance)
-    data = _slider_data(study, settings, comparison, graph_map)
-    facts = {**study_facts(study, graph_map), "Settings.": asked.summary()}
+    graph_layout = lay_out_graph(study.grouping(settings.grouping), settings.distance)
+    data = _slider_data(study, settings, comparison, graph_layout)
+    facts = {**study_facts(study, graph_layout), "Settings.": asked.summary()}
     weights = zip(solution.models, solution.weights, strict=True)
     return Template(_text(HERE / "report.html")).substitute(
         **data["stops"][data["start"]]["html"],  # so that a mail preview without scripts has them
@@ -48,7 +48,9 @@ def report_html(name: str, study: Study, asked: Settings, split: str) -> str:
         lam=number(solution.lam),
         finding=paragraph_html(comparison.against_erm(metric), "finding"),
         comparison=_comparison_html(comparison, metric),
-        weights=Sheet(["Model", "Weight"], [[m, f"{w:.6f}"] for m, w in weights]).html("Weights"),
+        weights=TextTable(["Model", "Weight"], [[m, f"{w:.6f}"] for m, w in weights]).html(
+            "Weights"
+        ),
         facts="".join(paragraph_html(text, "fact", lead) for lead, text in facts.items()),
         style=_text(FRONTEND / "page.css") + _text(HERE / "report.css"),
         data=json.dumps(data, separators=(",", ":")).replace("<", r"\u003c"),
@@ -58,7 +60,7 @@ def report_html(name: str, study: Study, asked: Settings, split: str) -> str:
 
 
 def _slider_data(
-    study: Study, settings: Settings, comparison: Comparison, graph_map: GraphMap
+    study: Study, settings: Settings, comparison: Comparison, graph_layout: GraphLayout
 ) -> dict[str, Any]:
     travel = Travel.of(Problem.of(study, replace(settings, solver="exact")))
     chosen, split = float(settings.lam or 0), comparison.split_name
@@ -73,7 +75,9 @@ def _slider_data(
             }
             snapshot = replace(snapshot, srm=comparison.scores["srm"], differences=leads)
         solution = snapshot.solution
-        network = distribution_network(graph_map, solution, settings.keep_edges, travel.risk_range)
+        network = distribution_network(
+            graph_layout, solution, settings.keep_edges, travel.risk_range
+        )
         html = {
             "verdict": verdict_html(study, snapshot, split),
             "shares": shares_html(solution, snapshot.full_graph_prior),
@@ -110,10 +114,10 @@ def _comparison_html(comparison: Comparison, metric: Metric) -> str:
         [
             forest_html(rows, metric),
             paragraph_html(caption, "note"),
-            sheets.methods_sheet(comparison, chosen_first).html("Every method's scores"),
+            tables.methods_table(comparison, chosen_first).html("Every method's scores"),
             f"<details><summary>What the methods do</summary>{meanings}</details>",
             "<h2>Accuracy per group</h2>",
-            sheets.groups_sheet(comparison).html("Accuracy per group"),
+            tables.groups_table(comparison).html("Accuracy per group"),
         ]
     )
 

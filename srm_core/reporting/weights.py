@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from srm_core.arrays import Vector
-from srm_core.charts.sheet import Sheet
+from srm_core.charts.text_table import TextTable
 from srm_core.errors import InputError, require_one_of
 from srm_core.solver import Settings, Solution
 from srm_core.study import Study
@@ -56,7 +56,7 @@ def weights_csv(name: str, study: Study, settings: Settings, solution: Solution)
     }
     weights = zip(solution.models, solution.weights.tolist(), strict=True)
     rows = [[model, repr(weight), *shared.values()] for model, weight in weights]
-    return Sheet(["model", "weight", *shared], rows).csv()
+    return TextTable(["model", "weight", *shared], rows).csv()
 
 
 def python_lines(source: str, study: Study, settings: Settings, split: str) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from scipy.special import expit
 
-from srm_core.charts.sheet import Sheet
+from srm_core.charts.text_table import TextTable
 from srm_core.study import BUNDLED, Study
 
 CREDIT = "Adult, by Barry Becker and Ronny Kohavi (UCI Machine Learning Repository, CC BY 4.0)"
@@ -30,4 +30,4 @@ def sample_predictions() -> bytes:
         [study.classes[label], grouping.environments[code], *(f"{each:.5f}" for each in row)]
         for label, code, row in zip(study.fit.labels, grouping.codes, probabilities, strict=True)
     ]
-    return Sheet(["income", "occupation", *study.models], rows).csv().encode()
+    return TextTable(["income", "occupation", *study.models], rows).csv().encode()

@@ -12,8 +12,8 @@ import streamlit as st
 from pyvis.network import Network
 from streamlit.components import v1, v2
 
-from srm_core.charts.sheet import Sheet
 from srm_core.charts.style import RISK_COLOURS, Figure
+from srm_core.charts.text_table import TextTable
 
 FRONTEND = Path(__file__).with_name("frontend")
 
@@ -55,7 +55,7 @@ def chart(key: str, figure: Figure, description: str) -> None:
 
 
 @dataclass(frozen=True)
-class GraphView:
+class GraphDrawing:
     network: Network
     risk_range: tuple[float, float]
     description: str
@@ -70,15 +70,15 @@ class GraphView:
         }
 
 
-def graph(key: str, view: GraphView) -> None:
-    component("graph")(key=key, data=view.data())
+def graph(key: str, drawing: GraphDrawing) -> None:
+    component("graph")(key=key, data=drawing.data())
 
 
-def live_view(key: str, controls: dict[str, Any], graph: GraphView, **html: str) -> None:
+def live_view(key: str, controls: dict[str, Any], graph: GraphDrawing, **html: str) -> None:
     """Show sliders, a graph and three pieces of HTML. Names in that HTML must be escaped."""
     data = {"controls": controls, "graph": graph.data(), "html": html}
     component("live")(key=key, data=data, on_request_change=lambda: None)
 
 
-def table(sheet: Sheet, description: str) -> None:
+def table(sheet: TextTable, description: str) -> None:
     st.html(sheet.html(description))

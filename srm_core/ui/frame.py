@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from srm_core.graph.transport import keep_pot_from_importing_torch
 from srm_core.ui.components import FRONTEND, serve_scripts
-from srm_core.ui.state.url import View
+from srm_core.ui.state.url import UrlState, session_url
 from srm_core.ui.widgets.sliders import take_request
 from srm_core.ui.widgets.text import showing_errors
 
@@ -34,7 +34,7 @@ def navigation(pages: Path) -> Page:
 
 
 @contextmanager
-def open_page(script: str, title: str) -> Iterator[View]:
+def open_page(script: str, title: str) -> Iterator[UrlState]:
     """Set a page up, and show bad input inside it as a message."""
     if not st.session_state.get("is_routed"):
         # A new server runs a linked file in pages/ without app.py, until navigation is declared.
@@ -48,22 +48,22 @@ def open_page(script: str, title: str) -> Iterator[View]:
     _use_one_thread()
     keep_pot_from_importing_torch()
 
-    view = View.of_session()
+    url = session_url()
     # A slider's request may carry an older URL than the one that was last written.
-    if take_request(view) is None and not st.session_state.pop("was_released", False):
-        view.read_url(title)
-    _page_links(Path(script), view)
+    if take_request(url) is None and not st.session_state.pop("was_released", False):
+        url.read(title)
+    _page_links(Path(script), url)
     with showing_errors():
-        yield view
-    view.write_url(title)
+        yield url
+    url.write(title)
 
 
-def _page_links(current: Path, view: View) -> None:
+def _page_links(current: Path, url: UrlState) -> None:
     # Streamlit's own menu is measured again on every update, which slows a drag by a sixth.
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="pages"):
         for name, title in PAGES.items():
             # With the settings in the link, following it is one step in the browser's history.
-            st.page_link(current.with_name(f"{name}.py"), label=title, query_params=view.values)
+            st.page_link(current.with_name(f"{name}.py"), label=title, query_params=url.values)
 
 
 @cache

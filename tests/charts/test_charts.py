@@ -11,12 +11,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 from srm_core import solve
-from srm_core.charts import differences, paths, sheets
+from srm_core.charts import differences, paths, tables
 from srm_core.charts.cards import cards_html
-from srm_core.charts.network import GraphMap, distribution_network
+from srm_core.charts.network import distribution_network, lay_out_graph
 from srm_core.charts.risks import risk_figure, risk_grid
 from srm_core.charts.shares import shares_html
-from srm_core.charts.sheet import Sheet
+from srm_core.charts.text_table import TextTable
 from srm_core.evaluation.comparison import compare
 from srm_core.evaluation.path import Travel, lam_path
 from srm_core.evaluation.snapshot import take_snapshot
@@ -54,7 +54,7 @@ def test_html_escapes_names():
     for text in (
         cards_html(snapshot),
         shares_html(snapshot.solution, snapshot.full_graph_prior),
-        Sheet(["x"], [study.models]).html("x"),
+        TextTable(["x"], [study.models]).html("x"),
     ):
         assert "&lt;b&gt;bold" in text
         assert "<b>bold" not in text
@@ -69,10 +69,10 @@ def test_the_risk_grid_is_each_model_alone(adult):
 
 
 def test_the_network_shows_the_solution_and_keeps_its_places(adult):
-    graph_map = GraphMap.of(adult.grouping(), "w2")
+    graph_layout = lay_out_graph(adult.grouping(), "w2")
     solution = solve(adult)
-    full = distribution_network(graph_map, solution, 1.0, (0, 0.5))
-    tree = distribution_network(graph_map, solve(adult, lam=0), 0.0, (0, 0.5))
+    full = distribution_network(graph_layout, solution, 1.0, (0, 0.5))
+    tree = distribution_network(graph_layout, solve(adult, lam=0), 0.0, (0, 0.5))
     *nodes, ghost = full.nodes
     assert ghost["ghost"]
     assert (
@@ -84,7 +84,7 @@ def test_the_network_shows_the_solution_and_keeps_its_places(adult):
     solid = [[edge for edge in each.edges if "dashes" not in edge] for each in (full, tree)]
     assert [len(edges) for edges in solid] == [45, 9]
     by_distance = sorted(
-        solid[0], key=lambda edge: graph_map.distances.between[edge["from"], edge["to"]]
+        solid[0], key=lambda edge: graph_layout.distances.between[edge["from"], edge["to"]]
     )
     widths = [edge["width"] for edge in by_distance]
     assert widths == sorted(widths, reverse=True)
@@ -93,7 +93,7 @@ def test_the_network_shows_the_solution_and_keeps_its_places(adult):
 
 def test_small_groups_are_flagged(adult):
     rows = {
-        row[0]: row[1] for row in sheets.groups_sheet(compare(adult, Settings(), "test-id")).rows
+        row[0]: row[1] for row in tables.groups_table(compare(adult, Settings(), "test-id")).rows
     }
     assert "too few" in rows["Without-pay"]
     assert "too few" not in rows["Private"]
@@ -103,11 +103,11 @@ def test_small_groups_are_flagged(adult):
     ("cell", "written"), [("=1+1", "'=1+1"), ("@a", "'@a"), ("-0.5", "-0.5"), ("a,b", "a,b")]
 )
 def test_csv_cells_cannot_run_as_formulas(cell, written):
-    assert list(csv.reader(io.StringIO(Sheet(["name"], [[cell]]).csv())))[1] == [written]
+    assert list(csv.reader(io.StringIO(TextTable(["name"], [[cell]]).csv())))[1] == [written]
 
 
 def test_latex_is_escaped():
-    latex = Sheet(["a_b", "50%"], [["\\x & $y$", "1.0 ± 0.1"]]).latex("#1")
+    latex = TextTable(["a_b", "50%"], [["\\x & $y$", "1.0 ± 0.1"]]).latex("#1")
     assert r"a\_b & 50\% \\" in latex
     assert r"\textbackslash{}x \& \$y\$ & 1.0 $\pm$ 0.1 \\" in latex
     assert r"\caption{\#1}" in latex

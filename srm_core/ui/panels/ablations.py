@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from srm_core.charts import sheets
+from srm_core.charts import tables
 from srm_core.charts.differences import forest_figure
-from srm_core.charts.sheet import Sheet
 from srm_core.charts.style import SRM
+from srm_core.charts.text_table import TextTable
 from srm_core.evaluation.ablations import ABLATIONS, available_ablations
 from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.benchmark import (
@@ -26,17 +26,17 @@ from srm_core.ui import components
 from srm_core.ui.panels.compare import Question
 from srm_core.ui.state import caches
 from srm_core.ui.state.studies import visible_studies
-from srm_core.ui.state.url import View
+from srm_core.ui.state.url import UrlState
 from srm_core.ui.widgets.text import paragraph
 
 
-def ablations(view: View, question: Question) -> None:
+def ablations(url: UrlState, question: Question) -> None:
     selection, metric, rival = question.selection, question.metric, question.comparison.rival
     subject = selection.study, selection.settings, selection.split
     st.subheader("Ablations", anchor=False)
     for key in available_ablations(*subject):
         ablation = ABLATIONS[key]
-        with (expander := view.expander(f"ablate-{key}", ablation.title)):
+        with (expander := url.expander(f"ablate-{key}", ablation.title)):
             if not expander.open:
                 continue
             with st.spinner("Solving…"):
@@ -51,11 +51,11 @@ def ablations(view: View, question: Question) -> None:
             rows = [(each.variant.label, each.difference, SRM) for each in results]
             figure = forest_figure(rows, metric, f"SRM minus {METHODS[rival].title}")
             components.chart(f"ablation-{key}", figure, f"Ablation: {ablation.title}")
-            sheet = sheets.ablation_sheet(results, ablation.title, metric, rival)
+            sheet = tables.ablation_table(results, ablation.title, metric, rival)
             components.table(sheet, f"Ablation: {ablation.title}")
 
 
-def benchmark(view: View, question: Question) -> None:
+def benchmark(url: UrlState, question: Question) -> None:
     selection, metric = question.selection, question.metric
     st.subheader("Benchmark table", anchor=False)
     studies = tuple(
@@ -70,7 +70,7 @@ def benchmark(view: View, question: Question) -> None:
         )
         return
     label = f"All {len(studies)} studies" if len(studies) > 1 else "The only study"
-    with (expander := view.expander("benchmark", f"{label} of this data set and kind of pool")):
+    with (expander := url.expander("benchmark", f"{label} of this data set and kind of pool")):
         if not expander.open:
             return
         with st.spinner("Fitting every method on every study…"):
@@ -85,7 +85,7 @@ def benchmark(view: View, question: Question) -> None:
             f"{selection.split}, mean ± standard error over trials. "
             f"The last column is a paired t interval over trials. Settings: {setting}."
         )
-        sheet = sheets.benchmark_sheet(rows, metric, question.comparison.rival)
+        sheet = tables.benchmark_table(rows, metric, question.comparison.rival)
         paragraph(
             f"{caption} Trials that share their test rows differ only in training, so this leaves "
             "out the chance in those rows. Each study uses its whole pool.",
@@ -95,7 +95,7 @@ def benchmark(view: View, question: Question) -> None:
             components.table(sheet, "Benchmark table")
         with st.container(horizontal=True):
             data = (
-                sheets.benchmark_data(rows, metric, selection.split, setting)
+                tables.benchmark_data(rows, metric, selection.split, setting)
                 .csv()
                 .encode("utf-8-sig")
             )
@@ -136,7 +136,7 @@ def _paper_figures(question: Question, trials: Trials) -> None:
             "fact",
             "Beside the paper.",
         )
-        components.table(_beside_paper_sheet(pairs, metric, rival), "Beside the paper")
+        components.table(_beside_paper_table(pairs, metric, rival), "Beside the paper")
     pool = study.pool.description or "models."
     paragraph(f"{len(study.models)} {pool}", "fact", "The pool here.")
     paragraph(PAPER_RECIPE, "fact", "The paper's pool.")
@@ -146,12 +146,12 @@ def _paper_figures(question: Question, trials: Trials) -> None:
         "fact",
         "The paper's figures.",
     )
-    components.table(sheets.paper_sheet(printed), "The paper's figures")
+    components.table(tables.paper_table(printed), "The paper's figures")
 
 
-def _beside_paper_sheet(
+def _beside_paper_table(
     pairs: Sequence[tuple[BenchmarkRow, dict[str, str]]], metric: Metric, rival: str
-) -> Sheet:
+) -> TextTable:
     keys, title = (rival, "srm"), METHODS[rival].title
     body = []
     for row, printed in pairs:
@@ -168,4 +168,4 @@ def _beside_paper_sheet(
             ]
         )
     here = [f"{title}, here", "SRM, here", "Gap, here (95% interval)"]
-    return Sheet(["Held out", *here, f"{title}, paper", "SRM, paper", "Gap, paper"], body)
+    return TextTable(["Held out", *here, f"{title}, paper", "SRM, paper", "Gap, paper"], body)

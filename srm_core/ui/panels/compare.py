@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import streamlit as st
 
-from srm_core.charts import sheets
+from srm_core.charts import tables
 from srm_core.charts.differences import forest_figure
-from srm_core.charts.sheet import Sheet
 from srm_core.charts.style import METHOD_COLOURS, number
+from srm_core.charts.text_table import TextTable
 from srm_core.errors import listing
 from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.comparison import Comparison
@@ -18,7 +18,7 @@ from srm_core.ui import components
 from srm_core.ui.panels import shared as shared_panels
 from srm_core.ui.state import caches
 from srm_core.ui.state.selection import Selection
-from srm_core.ui.state.url import View
+from srm_core.ui.state.url import UrlState
 from srm_core.ui.widgets.text import paragraph
 
 
@@ -33,10 +33,10 @@ def heading(selection: Selection) -> None:
     shared_panels.heading("Is SRM better than the alternatives here?", selection)
 
 
-def question_controls(view: View, selection: Selection) -> Question:
+def question_controls(url: UrlState, selection: Selection) -> Question:
     with st.container(horizontal=True, gap="medium"):
-        metric = shared_panels.metric_control(view, selection.study)
-        reference = view.pick(
+        metric = shared_panels.metric_control(url, selection.study)
+        reference = url.pick(
             st.selectbox,
             "against",
             "Differences from",
@@ -81,16 +81,16 @@ def methods(question: Question) -> None:
     )
     st.subheader("All methods", anchor=False)
     chosen_first = sorted(METRICS.values(), key=lambda each: each is not metric)
-    components.table(sheets.methods_sheet(comparison, chosen_first), "Every method's scores")
+    components.table(tables.methods_table(comparison, chosen_first), "Every method's scores")
     with st.expander("What the methods do"):
         meanings = [[method.title, method.explanation] for method in METHODS.values()]
         with st.container(key="prose-table"):
-            components.table(Sheet(["Method", "What it does"], meanings), "The methods")
+            components.table(TextTable(["Method", "What it does"], meanings), "The methods")
 
 
 def groups_and_learners(question: Question) -> None:
     st.subheader("Accuracy per group", anchor=False)
-    components.table(sheets.groups_sheet(question.comparison), "Accuracy per group")
+    components.table(tables.groups_table(question.comparison), "Accuracy per group")
     if small_groups(question.comparison.split):
         paragraph(
             f"With under {SMALL_GROUP} rows, an accuracy can be off by 10 points or more.", "note"
@@ -99,7 +99,7 @@ def groups_and_learners(question: Question) -> None:
     paragraph(
         f"Each of the {len(question.comparison.learners)} models alone, then together.", "note"
     )
-    components.table(sheets.learners_sheet(question.comparison), "The models alone")
+    components.table(tables.learners_table(question.comparison), "The models alone")
 
 
 def two_adversaries(selection: Selection) -> None:

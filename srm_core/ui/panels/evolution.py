@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from srm_core.charts import evolution_sheets as sheets
+from srm_core.charts import evolution_tables as tables
 from srm_core.charts.alignment import alignment_grid, scatter_figure
 from srm_core.charts.curves import term_figures
 from srm_core.records import alignment, findings, table_one
@@ -11,13 +11,13 @@ from srm_core.ui import components
 from srm_core.ui.panels.part_pages import Subject, figure_grid, has_part
 from srm_core.ui.panels.shared import look_closer
 from srm_core.ui.state import caches
-from srm_core.ui.state.url import View
+from srm_core.ui.state.url import UrlState
 from srm_core.ui.widgets.text import paragraph
 
 TERMS = {"alpha": "α", "beta": "β"}
 
 
-def details(view: View, subject: Subject) -> None:
+def details(url: UrlState, subject: Subject) -> None:
     listed, _ = caches.read_runs(subject.study)
     panels = {"alignment": ("Does fitness predict accuracy?", _alignment)}
     if findings.repeated_presets(listed):
@@ -26,14 +26,14 @@ def details(view: View, subject: Subject) -> None:
         panels["terms"] = "The effects of α and β", _terms
     if table_one.PART in subject.study.parts:
         panels["table-1"] = "Table 1", _table_one
-    look_closer(view, "topic", panels)(view, subject)
+    look_closer(url, "topic", panels)(url, subject)
 
 
-def _alignment(view: View, subject: Subject) -> None:
-    if not has_part(view, subject, alignment.PART):
+def _alignment(url: UrlState, subject: Subject) -> None:
+    if not has_part(url, subject, alignment.PART):
         return
     grid = caches.read_alignment(subject.study)
-    average = view.pick(
+    average = url.pick(
         st.segmented_control,
         "average",
         "Fitness",
@@ -52,13 +52,11 @@ def _alignment(view: View, subject: Subject) -> None:
         "note",
     )
     cells = {cell.key: cell for cell in grid.cells}
-    cell = cells[view.choice("cell", list(cells))]
+    cell = cells[url.choice("cell", list(cells))]
     components.component("cells")(
         key="cells",
         data={**alignment_grid(grid, average), "chosen": cell.key, "description": "Alignment"},
-        on_choice_change=lambda: view.set(
-            "cell", str(st.session_state["cells"]["choice"]["state"])
-        ),
+        on_choice_change=lambda: url.set("cell", str(st.session_state["cells"]["choice"]["state"])),
     )
     fewer = f" DBSCAN found {cell.found} clusters." if cell.found < cell.clusters else ""
     r_squared = grid.correlation(cell, average) ** 2
@@ -66,7 +64,7 @@ def _alignment(view: View, subject: Subject) -> None:
     components.chart("scatter", scatter_figure(grid, cell, average), "Accuracy against fitness")
 
 
-def _diversity(view: View, subject: Subject) -> None:
+def _diversity(url: UrlState, subject: Subject) -> None:
     listed, runs = caches.read_runs(subject.study)
     presets = findings.repeated_presets(listed)
     paragraph(
@@ -77,16 +75,16 @@ def _diversity(view: View, subject: Subject) -> None:
         "over the seeds, which leave out the chance in the rows.",
         "note",
     )
-    sheet = sheets.presets_sheet(
+    sheet = tables.presets_table(
         {name: [runs[key] for key in keys] for name, keys in presets.items()}
     )
     components.table(sheet, "The presets over several seeds")
 
 
-def _terms(view: View, subject: Subject) -> None:
+def _terms(url: UrlState, subject: Subject) -> None:
     listed, runs = caches.read_runs(subject.study)
     with st.container(horizontal=True, gap="medium"):
-        term = view.pick(
+        term = url.pick(
             st.segmented_control,
             "term",
             "Vary",
@@ -96,7 +94,7 @@ def _terms(view: View, subject: Subject) -> None:
         )
         families = {base.key: keys for base, keys in findings.term_families(listed, term).items()}
         titles = {key: listed[keys[0]].title for key, keys in families.items()}
-        base = view.pick(
+        base = url.pick(
             st.selectbox, "base", "In", titles, width=320, help="The settings that stay the same."
         )
     compared = [runs[key] for key in families[base]]
@@ -104,12 +102,12 @@ def _terms(view: View, subject: Subject) -> None:
     figure_grid("terms", term_figures(compared, term, TERMS[term]))
 
 
-def _table_one(view: View, subject: Subject) -> None:
+def _table_one(url: UrlState, subject: Subject) -> None:
     scores = caches.read_table_one(subject.study)
     finding, backing = findings.table_one_finding(scores)
     paragraph(backing, "finding", finding)
     with st.container(key="wide-table"):
-        components.table(sheets.table_one_sheet(scores), "Table 1")
+        components.table(tables.table_one_rows(scores), "Table 1")
     paragraph(
         f"Accuracy (%), the mean of {scores.seeds} seeds, with 95% intervals for chance in the "
         "rows; differences are paired, in points. "

@@ -18,7 +18,7 @@ from srm_core.ui.panels import own_run
 from srm_core.ui.panels.part_pages import Subject, figure_grid
 from srm_core.ui.state import caches
 from srm_core.ui.state.studies import visible_studies
-from srm_core.ui.state.url import View
+from srm_core.ui.state.url import UrlState
 from srm_core.ui.widgets.text import paragraph, showing_errors
 
 KEY = "player"
@@ -28,8 +28,8 @@ REFRESH_SECONDS = 1
 Choices = dict[str, tuple[str, Callable[[], History | None]]]  # by key: a title and a loader
 
 
-def two_runs(view: View, subject: Subject) -> None:
-    yours = own_run.of_visitor(view, subject)
+def two_runs(url: UrlState, subject: Subject) -> None:
+    yours = own_run.of_visitor(url, subject)
     choices = _choices(subject)
     first, gamed = next(iter(choices)), RunSettings.of("paper").key
     defaults = (gamed, first) if gamed in choices and gamed != first else (first, NONE)
@@ -43,8 +43,8 @@ def two_runs(view: View, subject: Subject) -> None:
     )
     left, right = st.columns(2)
     chosen = [
-        view.pick(left.selectbox, "left", "Run", titles, defaults[0], help=about),
-        view.pick(
+        url.pick(left.selectbox, "left", "Run", titles, defaults[0], help=about),
+        url.pick(
             right.selectbox,
             "right",
             "Beside it",
@@ -65,13 +65,13 @@ def two_runs(view: View, subject: Subject) -> None:
                 st.rerun()
             own_run.status(yours)
         if runs := load():
-            _player(view, runs, is_live and own_run.KEY in chosen)
-        view.write_url("Evolution")  # the frame does not, when only this fragment runs
+            _player(url, runs, is_live and own_run.KEY in chosen)
+        url.write("Evolution")  # the frame does not, when only this fragment runs
 
     st.fragment(follow, run_every=REFRESH_SECONDS if is_live else None)()
-    own_run.form(view, subject)
+    own_run.form(url, subject)
     if runs := load():
-        _curves(view, runs)
+        _curves(url, runs)
 
 
 def _choices(subject: Subject) -> Choices:
@@ -89,7 +89,7 @@ def _choices(subject: Subject) -> Choices:
     return choices
 
 
-def _player(view: View, runs: list[History], is_live: bool) -> None:
+def _player(url: UrlState, runs: list[History], is_live: bool) -> None:
     findings = map(run_finding, runs)
     st.html(
         '<div class="srm-finding">'
@@ -100,14 +100,14 @@ def _player(view: View, runs: list[History], is_live: bool) -> None:
     def remember() -> None:
         position = st.session_state[KEY]["position"]["state"]
         generation = position["generation"]
-        view.set("generation", *([] if generation is None else [str(generation)]))
-        view.set("ensemble", str(position["ensemble"]))
+        url.set("generation", *([] if generation is None else [str(generation)]))
+        url.set("ensemble", str(position["ensemble"]))
 
     numbers = map(str, range(1, min(run.settings.ensembles for run in runs) + 1))
-    generation = view.number("generation", most=max(run.settings.generations for run in runs))
+    generation = url.number("generation", most=max(run.settings.generations for run in runs))
     position = {
         "generation": None if generation is None else int(generation),
-        "ensemble": view.choice("ensemble", ["fittest", "all", *numbers]),
+        "ensemble": url.choice("ensemble", ["fittest", "all", *numbers]),
     }
     data = {
         "runs": [player_data(run, is_live) for run in runs],
@@ -126,14 +126,14 @@ def _player(view: View, runs: list[History], is_live: bool) -> None:
     )
 
 
-def _curves(view: View, runs: list[History]) -> None:
+def _curves(url: UrlState, runs: list[History]) -> None:
     st.subheader("Over the generations", anchor=False)
     key = "".join(
         f'<span><i style="background:{colour}"></i>{html.escape(run.settings.title)}</span>'
         for run, colour in zip(runs, RUN_COLOURS, strict=False)
     )
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        prediction = view.pick(
+        prediction = url.pick(
             st.segmented_control,
             "prediction",
             "Accuracy of",

@@ -12,7 +12,7 @@ from srm_core.ui import components
 from srm_core.ui.panels import shared as shared_panels
 from srm_core.ui.state import caches
 from srm_core.ui.state.selection import Selection
-from srm_core.ui.state.url import View
+from srm_core.ui.state.url import UrlState
 from srm_core.ui.widgets import sliders
 from srm_core.ui.widgets.text import paragraph, showing_errors
 
@@ -23,9 +23,9 @@ def heading(selection: Selection) -> None:
 
 @st.fragment
 @showing_errors()
-def live_view(view: View, selection: Selection) -> None:
+def live_view(url: UrlState, selection: Selection) -> None:
     """The sliders and all that follows them mid-drag. Only this runs while one is held."""
-    current = sliders.follow_drag(view, selection)
+    current = sliders.follow_drag(url, selection)
     snapshot = current.snapshot
     components.live_view(
         sliders.KEY,
@@ -46,7 +46,7 @@ def peeking_note() -> None:
     )
 
 
-def details(view: View, selection: Selection) -> None:
+def details(url: UrlState, selection: Selection) -> None:
     """Show one further panel. Only the chosen one is computed."""
     panels = {
         "risks": ("Each model's risk", _risks),
@@ -57,10 +57,10 @@ def details(view: View, selection: Selection) -> None:
     }
     if selection.settings.solver != "gda":
         del panels["steps"]
-    shared_panels.look_closer(view, "panel", panels)(view, selection)
+    shared_panels.look_closer(url, "panel", panels)(url, selection)
 
 
-def _risks(view: View, selection: Selection) -> None:
+def _risks(url: UrlState, selection: Selection) -> None:
     grid = risk_grid(selection.study, selection.settings, selection.snapshot.solution)
     outlines = " Outlines mark where a model trained." if grid.trained_on.any() else ""
     paragraph(
@@ -69,7 +69,7 @@ def _risks(view: View, selection: Selection) -> None:
     components.chart("risks", risk_figure(grid), "Each model's risk in each environment")
 
 
-def _path(view: View, selection: Selection) -> None:
+def _path(url: UrlState, selection: Selection) -> None:
     path = caches.lam_path(selection.study, selection.settings)
     current = selection.snapshot.solution
     paragraph(
@@ -88,7 +88,7 @@ def _path(view: View, selection: Selection) -> None:
         )
 
 
-def _structure(view: View, selection: Selection) -> None:
+def _structure(url: UrlState, selection: Selection) -> None:
     with st.spinner("Solving with shuffled priors…"):
         shuffles = caches.shuffle_priors(selection.study, selection.settings, selection.split)
     if shuffles is None:
@@ -97,7 +97,7 @@ def _structure(view: View, selection: Selection) -> None:
             "ignores it. Choose a centrality prior and a λ above 0."
         )
         return
-    metric = shared_panels.metric_control(view, selection.study)
+    metric = shared_panels.metric_control(url, selection.study)
     paragraph(shuffles.verdict(metric), "finding")
     paragraph(
         "Each shuffle deals the same prior values out to the environments at random, and solves "
@@ -109,7 +109,7 @@ def _structure(view: View, selection: Selection) -> None:
     components.chart("shuffles", shuffles_figure(shuffles, metric), "Scores of shuffled priors")
 
 
-def _steps(view: View, selection: Selection) -> None:
+def _steps(url: UrlState, selection: Selection) -> None:
     solution = selection.snapshot.solution
     assert solution.trajectory is not None
     figures = paths.trajectory_figures(solution, solution.trajectory)
@@ -118,6 +118,6 @@ def _steps(view: View, selection: Selection) -> None:
             components.chart(f"steps-{name}", figure, f"The {name} at each gradient step")
 
 
-def _about(view: View, selection: Selection) -> None:
-    for lead, text in study_facts(selection.study, selection.graph_map).items():
+def _about(url: UrlState, selection: Selection) -> None:
+    for lead, text in study_facts(selection.study, selection.graph_layout).items():
         paragraph(text, "fact", lead)

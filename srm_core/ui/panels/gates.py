@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from srm_core.charts import evolution_sheets as sheets
+from srm_core.charts import evolution_tables as tables
 from srm_core.charts import gates as figures
 from srm_core.charts import style
 from srm_core.charts.differences import forest_figure
@@ -14,7 +14,7 @@ from srm_core.records.gates import GRID, NAMED, STOPS, GateResults, Loss, name_o
 from srm_core.ui import components
 from srm_core.ui.panels.part_pages import Subject
 from srm_core.ui.state import caches
-from srm_core.ui.state.url import View
+from srm_core.ui.state.url import UrlState
 from srm_core.ui.widgets.text import paragraph
 
 TERMS = {
@@ -40,10 +40,10 @@ class Choice:
         return list(dict.fromkeys([*NAMED, *extra, self.name]))
 
 
-def controls(view: View, subject: Subject) -> Choice:
+def controls(url: UrlState, subject: Subject) -> Choice:
     ensembles = caches.read_gates(subject.study)
     first, *columns = st.columns([4, 3, 3, 3], gap="medium")
-    name = view.pick(
+    name = url.pick(
         first.segmented_control,
         "experts",
         "Experts",
@@ -59,7 +59,7 @@ def controls(view: View, subject: Subject) -> Choice:
         stops = {f"{stop:g}": f"{stop:g}" for stop in STOPS}
         about = f"{about} Only the ratios of α, β and γ matter."
         loss.append(
-            float(view.pick(column.select_slider, term, label, stops, f"{default}", help=about))
+            float(url.pick(column.select_slider, term, label, stops, f"{default}", help=about))
         )
     if not any(loss):
         st.info("With all three at 0 a gate has nothing to learn, so the vanilla gate is shown.")
@@ -79,7 +79,7 @@ def verdict(choice: Choice) -> None:
         )
         for name in choice.listed
     ]
-    rows.append((sheets.FIXED_WEIGHTS["srm"], scores.lead("srm", "uniform", split), style.SRM))
+    rows.append((tables.FIXED_WEIGHTS["srm"], scores.lead("srm", "uniform", split), style.SRM))
     figure = forest_figure(rows, ACCURACY, f"minus Uniform, on {split}")
     components.chart("gates-forest", figure, "Each gate's difference from uniform weights")
     paragraph(
@@ -90,11 +90,11 @@ def verdict(choice: Choice) -> None:
     )
 
 
-def table_two(view: View, subject: Subject, choice: Choice) -> None:
+def table_two(url: UrlState, subject: Subject, choice: Choice) -> None:
     scores = choice.results.scores
     st.subheader("Table 2", anchor=False)
     with st.container(key="wide-table"):
-        components.table(sheets.table_two_sheet(scores, choice.listed, choice.name), "Table 2")
+        components.table(tables.table_two_rows(scores, choice.listed, choice.name), "Table 2")
     split = hardest_split(list(scores.hits))
     lowest, highest = scores.seed_range(choice.name, split)
     paragraph(
@@ -106,8 +106,8 @@ def table_two(view: View, subject: Subject, choice: Choice) -> None:
         "note",
     )
     if subject.study.tags.get("dataset") == "Adult":
-        with view.expander("printed", "The paper's Table 2, as printed"):
-            components.table(sheets.printed_table_two_sheet(), "The paper's Table 2")
+        with url.expander("printed", "The paper's Table 2, as printed"):
+            components.table(tables.printed_table_two_rows(), "The paper's Table 2")
             paragraph(
                 "These are for two of the paper's own ensembles, and were not computed here. "
                 "The 87.62 looks like a misprint.",
@@ -143,14 +143,14 @@ def learning_curves(choice: Choice) -> None:
             components.chart(f"curve-{name}", figure, f"The {name} loss at each epoch")
 
 
-def one_row(view: View, choice: Choice) -> None:
+def one_row(url: UrlState, choice: Choice) -> None:
     samples = choice.results.samples
     st.subheader("One row", anchor=False)
     titles = {
         str(each.row_id): f"Row {each.row_id:,} ({each.split}): {each.cluster}" for each in samples
     }
     about = f"One of {len(samples)} held-out rows that were drawn at random."
-    position = list(titles).index(view.pick(st.selectbox, "row", "Row", titles, help=about))
+    position = list(titles).index(url.pick(st.selectbox, "row", "Row", titles, help=about))
     sample = samples[position]
     values = ", ".join(f"{name} {value}" for name, value in sample.values.items())
     paragraph(f"{values}.", "note", f"The true class is {sample.label}.")

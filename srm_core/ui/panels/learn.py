@@ -16,7 +16,7 @@ from srm_core.lessons.course import GLOSSARY, LESSONS
 from srm_core.lessons.lesson import Control, Part
 from srm_core.lessons.world import ENVIRONMENTS
 from srm_core.ui.components import component
-from srm_core.ui.state.url import View
+from srm_core.ui.state.url import UrlState
 
 KEY = "learn"
 PREFIX = "lesson-"  # other pages keep these fields, so they must not clash with theirs
@@ -30,15 +30,15 @@ COLOURS = {
 }
 
 
-def show_lesson(view: View) -> None:
-    _take_request(view)
-    key = view.choice("lesson", list(MENU))
+def show_lesson(url: UrlState) -> None:
+    _take_request(url)
+    key = url.choice("lesson", list(MENU))
     content = _content(key)
     data = {
         "menu": list(MENU.items()),
         "key": key,
         "content": content,
-        "positions": _positions(view, [Control(**each) for each in content["fields"]]),
+        "positions": _positions(url, [Control(**each) for each in content["fields"]]),
         "echo": st.session_state.get("learn-echo"),
         "environments": ENVIRONMENTS,
         "colours": COLOURS,
@@ -46,32 +46,32 @@ def show_lesson(view: View) -> None:
     component(KEY)(key=KEY, data=data, on_request_change=lambda: None)
 
 
-def _take_request(view: View) -> None:
+def _take_request(url: UrlState) -> None:
     request = (st.session_state.get(KEY) or {}).get("request")
     if not isinstance(request, dict) or request.get("id") == st.session_state.get("learn-echo"):
         return
     st.session_state["learn-echo"] = request.get("id")
-    _clear_fields(view)
-    view.set("lesson", str(request.get("lesson")))
+    _clear_fields(url)
+    url.set("lesson", str(request.get("lesson")))
     for name, text in request.get("values", []):
-        view.set(f"{PREFIX}{name}", str(text))
+        url.set(f"{PREFIX}{name}", str(text))
 
 
-def _positions(view: View, fields: list[Control]) -> dict[str, int]:
-    """Read the lesson's fields, and leave in the view only those that differ from the default."""
+def _positions(url: UrlState, fields: list[Control]) -> dict[str, int]:
+    """Read the lesson's fields, and leave in the URL only those that differ from the default."""
     positions = {
-        each.name: each.position(view.values.get(PREFIX + each.name, [""])[-1]) for each in fields
+        each.name: each.position(url.values.get(PREFIX + each.name, [""])[-1]) for each in fields
     }
-    _clear_fields(view)
+    _clear_fields(url)
     for each in fields:
         if positions[each.name] != each.default:
-            view.set(PREFIX + each.name, each.values[positions[each.name]])
+            url.set(PREFIX + each.name, each.values[positions[each.name]])
     return positions
 
 
-def _clear_fields(view: View) -> None:
-    for name in [name for name in view.values if name.startswith(PREFIX)]:
-        view.set(name)
+def _clear_fields(url: UrlState) -> None:
+    for name in [name for name in url.values if name.startswith(PREFIX)]:
+        url.set(name)
 
 
 @cache

@@ -18,7 +18,7 @@ from srm_core.study.writing import working_folder
 from srm_core.ui.panels.part_pages import Subject
 from srm_core.ui.state.jobs import Job, is_read_only
 from srm_core.ui.state.studies import visible_studies
-from srm_core.ui.state.url import View
+from srm_core.ui.state.url import UrlState
 from srm_core.ui.widgets.text import paragraph, showing_errors
 
 KEY = "yours"
@@ -67,8 +67,8 @@ class OwnRun:
 _recent: dict[str, OwnRun] = {}
 
 
-def of_visitor(view: View, subject: Subject) -> OwnRun | None:
-    run = _recent.get(view.choice("own-run", ["", *_recent]))
+def of_visitor(url: UrlState, subject: Subject) -> OwnRun | None:
+    run = _recent.get(url.choice("own-run", ["", *_recent]))
     return run if run and run.source == _folder_of(subject) else None
 
 
@@ -76,37 +76,37 @@ def _folder_of(subject: Subject) -> Path:
     return visible_studies()[subject.name].resolve()
 
 
-def form(view: View, subject: Subject) -> None:
-    with (expander := view.expander("own", "Run your own")), showing_errors():
+def form(url: UrlState, subject: Subject) -> None:
+    with (expander := url.expander("own", "Run your own")), showing_errors():
         if not expander.open:
             return
         values: dict[str, Any] = {}
         with st.container(horizontal=True):
             for name, (label, titles, about) in LISTS.items():
-                values[name] = view.pick(st.selectbox, f"own-{name}", label, titles, help=about)
+                values[name] = url.pick(st.selectbox, f"own-{name}", label, titles, help=about)
         with st.container(horizontal=True):
-            values |= {name: _number(view, name) for name in NUMBERS}
+            values |= {name: _number(url, name) for name in NUMBERS}
         settings = RunSettings.of(**values)
         if is_read_only():
             paragraph("This server is read-only. On your own machine, run:", "note")
         elif st.button("Start the run", type="primary", help="Trains real models, on one core."):
-            if (earlier := of_visitor(view, subject)) and earlier.job.is_running:
+            if (earlier := of_visitor(url, subject)) and earlier.job.is_running:
                 raise InputError("Your last run is still going. Cancel it, or wait for it to end.")
-            view.set("own-run", _start(subject, settings))
-            view.set("right", KEY)
-            view.set("generation")
-            view.set("own")
-            view.write_url("Evolution")
+            url.set("own-run", _start(subject, settings))
+            url.set("right", KEY)
+            url.set("generation")
+            url.set("own")
+            url.write("Evolution")
             st.rerun()
         words = ["python", "-m", "precompute", "evolve", subject.name, *settings.flags()]
         st.code(shlex.join([*words, "--out", "studies/my-run"]), "sh", wrap_lines=True)
 
 
-def _number(view: View, name: str) -> float:
+def _number(url: UrlState, name: str) -> float:
     label, least, most, step, about = NUMBERS[name]
-    default, asked = getattr(RunSettings, name), view.number(f"own-{name}", most)
+    default, asked = getattr(RunSettings, name), url.number(f"own-{name}", most)
     value = type(default)(default if asked is None or asked < least else asked)
-    binding = view.bind(f"own-{name}", value, lambda now: [] if now == default else [f"{now:g}"])
+    binding = url.bind(f"own-{name}", value, lambda now: [] if now == default else [f"{now:g}"])
     st.number_input(label, least, most, step=step, help=about, width=140, **binding)
     return value
 

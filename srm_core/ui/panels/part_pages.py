@@ -11,7 +11,7 @@ from srm_core.study import Study
 from srm_core.ui import components
 from srm_core.ui.state import caches
 from srm_core.ui.state.studies import pick_study, switch_study, visible_studies
-from srm_core.ui.state.url import View
+from srm_core.ui.state.url import UrlState
 from srm_core.ui.widgets.text import paragraph
 
 HOME = "adult-evolved"
@@ -29,7 +29,7 @@ class Subject:
     study: Study
 
 
-def open_subject(view: View, question: str, introduction: str) -> Subject:
+def open_subject(url: UrlState, question: str, introduction: str) -> Subject:
     with st.sidebar:
         paragraph(
             "This page follows Merrill and Huang, Multi-Level Selection for OOD Ensembles. Their "
@@ -38,7 +38,7 @@ def open_subject(view: View, question: str, introduction: str) -> Subject:
             "note",
             "SRM Lab.",
         )
-        name, study = pick_study(view, HOME)
+        name, study = pick_study(url, HOME)
         paragraph(
             "val-id and test-id are held-out rows that are distributed as the training rows are. "
             "val-ood and test-ood are out of distribution: from environments that no model saw.",
@@ -50,7 +50,7 @@ def open_subject(view: View, question: str, introduction: str) -> Subject:
     return Subject(name, study)
 
 
-def has_part(view: View, subject: Subject, part: str) -> bool:
+def has_part(url: UrlState, subject: Subject, part: str) -> bool:
     """If the study lacks the part, say how to add it and offer a study that has it."""
     if part in subject.study.parts:
         return True
@@ -66,7 +66,7 @@ def has_part(view: View, subject: Subject, part: str) -> bool:
         st.button(
             f"Open “{others[HOME].title}”",
             on_click=switch_study,
-            args=(view, HOME),
+            args=(url, HOME),
             type="primary",
             help="A bundled study that has this part.",
         )

@@ -11,7 +11,7 @@ from srm_core.study import Study
 from srm_core.ui import components
 from srm_core.ui.state import caches
 from srm_core.ui.state.selection import Selection
-from srm_core.ui.state.url import View
+from srm_core.ui.state.url import UrlState
 from srm_core.ui.widgets.text import paragraph
 
 Panel = TypeVar("Panel")
@@ -25,10 +25,10 @@ def heading(question: str, selection: Selection) -> None:
     paragraph(f"{study.description} {pool}{graph}", "note", f"{selection.title}.")
 
 
-def look_closer(view: View, field: str, panels: Mapping[str, tuple[str, Panel]]) -> Panel:
+def look_closer(url: UrlState, field: str, panels: Mapping[str, tuple[str, Panel]]) -> Panel:
     """Offer (title, panel) pairs, and return the chosen panel, so that only it is computed."""
     st.subheader("Look closer", anchor=False)
-    chosen = view.pick(
+    chosen = url.pick(
         st.pills,
         field,
         "Look closer",
@@ -40,8 +40,8 @@ def look_closer(view: View, field: str, panels: Mapping[str, tuple[str, Panel]])
     return panels[chosen][1]
 
 
-def metric_control(view: View, study: Study) -> Metric:
-    key = view.pick(
+def metric_control(url: UrlState, study: Study) -> Metric:
+    key = url.pick(
         st.segmented_control,
         "metric",
         "Score",
@@ -55,9 +55,11 @@ def metric_control(view: View, study: Study) -> Metric:
     return METRICS[key]
 
 
-def adversary_graph(selection: Selection) -> components.GraphView:
+def adversary_graph(selection: Selection) -> components.GraphDrawing:
     solution, settings = selection.snapshot.solution, selection.settings
     risk_range = caches.travel(selection.study, settings).risk_range
-    network = distribution_network(selection.graph_map, solution, settings.keep_edges, risk_range)
+    network = distribution_network(
+        selection.graph_layout, solution, settings.keep_edges, risk_range
+    )
     description = graph_sentence(solution, settings.keep_edges)
-    return components.GraphView(network, risk_range, description)
+    return components.GraphDrawing(network, risk_range, description)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import streamlit as st
 
-from srm_core.charts.sheet import Sheet
+from srm_core.charts.text_table import TextTable
 from srm_core.limits import MOST_ENVIRONMENTS
 from srm_core.readers.holdout import BLANK
 from srm_core.readers.outputs import class_key
@@ -227,7 +227,9 @@ def preview_table(preview: Preview, request: Request) -> None:
         [f"{preview.unit} {line}", *map(cut, row)]
         for line, *row in preview.head[columns].itertuples()
     ]
-    sheet = Sheet(["Column", *columns], [["Used as", *map(role, columns)], *rows], highlighted=0)
+    sheet = TextTable(
+        ["Column", *columns], [["Used as", *map(role, columns)], *rows], highlighted=0
+    )
     with st.container(key="preview"):
         components.table(sheet, "The first rows of the file")
     width = len(preview.head.columns)

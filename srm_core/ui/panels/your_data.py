@@ -20,7 +20,7 @@ from srm_core.ui.state import caches, uploads
 from srm_core.ui.state.jobs import is_read_only
 from srm_core.ui.state.selection import Selection
 from srm_core.ui.state.studies import switch_study
-from srm_core.ui.state.url import View
+from srm_core.ui.state.url import UrlState
 from srm_core.ui.widgets.text import paragraph, plain, showing_errors
 
 SUFFIXES = ["csv", "tsv", "txt", "parquet", "xlsx", "npz", "zip"]
@@ -109,10 +109,10 @@ def _put_file_away() -> None:
 
 
 @showing_errors()
-def take_file(view: View, file: File) -> None:
+def take_file(url: UrlState, file: File) -> None:
     if file.name.casefold().endswith(".zip"):
         with st.spinner("Checking the study…"):
-            switch_study(view, uploads.add_zip(file.content, file.name).name)
+            switch_study(url, uploads.add_zip(file.content, file.name).name)
         _put_file_away()
         st.rerun()
     preview = _preview(file)
@@ -156,16 +156,16 @@ def _preview(file: File) -> Preview:
     return found
 
 
-def build_status(view: View) -> None:
+def build_status(url: UrlState) -> None:
     """Follow the running job, or say why the last one failed."""
     if building := st.session_state.get("building"):
-        _progress(view, *building)
+        _progress(url, *building)
     elif failure := st.session_state.pop("failure", None):
         st.error(plain(upload_form.in_page_words(failure)))
 
 
 @st.fragment(run_every=0.5)
-def _progress(view: View, upload: uploads.Upload, file_key: str) -> None:
+def _progress(url: UrlState, upload: uploads.Upload, file_key: str) -> None:
     job = upload.job
     assert job is not None
     if job.is_running:
@@ -176,7 +176,7 @@ def _progress(view: View, upload: uploads.Upload, file_key: str) -> None:
         return
     st.session_state.pop("building", None)
     if upload.is_ready:
-        switch_study(view, upload.name)
+        switch_study(url, upload.name)
         st.session_state["built"] = file_key
     else:
         st.session_state["failure"] = job.failure
@@ -184,16 +184,16 @@ def _progress(view: View, upload: uploads.Upload, file_key: str) -> None:
     st.rerun()
 
 
-def own_studies(view: View) -> None:
+def own_studies(url: UrlState) -> None:
     ready = [each for each in uploads.own_uploads().values() if each.is_ready]
     if ready:
         st.subheader("Your studies", anchor=False)
     for upload in reversed(ready):
         with st.container(border=True), showing_errors():
-            _study_card(view, upload)
+            _study_card(url, upload)
 
 
-def _study_card(view: View, upload: uploads.Upload) -> None:
+def _study_card(url: UrlState, upload: uploads.Upload) -> None:
     name, study = upload.name, caches.open_study(upload.folder)
     selection = Selection(name, study, split_names(study)[0], Settings(lam=1.0))
     sizes = f"{len(study.models)} models ({listing(study.models, 3)}), "
@@ -206,11 +206,11 @@ def _study_card(view: View, upload: uploads.Upload) -> None:
         for page, kind in (("explore", "primary"), ("compare", "secondary")):
             text = f"Opens {page.title()} on this study. It is in every page's list of studies."
             if st.button(page.title(), f"{page}-{name}", text, type=kind):  # type: ignore[arg-type]
-                switch_study(view, name)
+                switch_study(url, name)
                 st.switch_page(f"pages/{page}.py")
         export_panels.download_buttons(selection)
         if st.button("Remove", f"remove-{name}", "Deletes it from the server.", type="tertiary"):
             upload.discard()
-            if view.values.get("study") == [name]:
-                switch_study(view, None)
+            if url.values.get("study") == [name]:
+                switch_study(url, None)
             st.rerun()

@@ -1,10 +1,12 @@
 """Bounded caches, shared by all visitors. Studies are keyed by identity, settings by value."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any, TypeVar, cast
 
-from srm_core.charts.network import GraphMap
+from srm_core.charts.network import lay_out_graph
 from srm_core.errors import InputError
 from srm_core.evaluation import ablations, benchmark, comparison, path, snapshot, structure
 from srm_core.records import alignment, gates, history, table_one
@@ -12,16 +14,31 @@ from srm_core.solver import Problem, Settings, Solution
 from srm_core.study import Study
 from srm_core.study.files import MANIFEST
 
-take_snapshot = lru_cache(256)(snapshot.take_snapshot)
-compare = lru_cache(32)(comparison.compare)
-ablate = lru_cache(64)(ablations.ablate)
-run_trials = lru_cache(16)(benchmark.run_trials)
-shuffle_priors = lru_cache(16)(structure.shuffle_priors)
-graph_map = lru_cache(32)(GraphMap.of)
-read_runs = lru_cache(8)(history.read_runs)
-read_alignment = lru_cache(8)(alignment.Alignment.of)
-read_gates = lru_cache(8)(gates.read_gates)
-read_table_one = lru_cache(8)(table_one.read_table_one)
+_clearers: list[Callable[[], None]] = []
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def shared(size: int) -> Callable[[Function], Function]:
+    """Keep a function's last `size` results for all visitors, until `forget_studies`."""
+
+    def decorate(function: Function) -> Function:
+        cached = lru_cache(size)(function)
+        _clearers.append(cached.cache_clear)
+        return cast(Function, cached)
+
+    return decorate
+
+
+take_snapshot = shared(256)(snapshot.take_snapshot)
+compare = shared(32)(comparison.compare)
+ablate = shared(64)(ablations.ablate)
+run_trials = shared(16)(benchmark.run_trials)
+shuffle_priors = shared(16)(structure.shuffle_priors)
+graph_layout = shared(32)(lay_out_graph)
+read_runs = shared(8)(history.read_runs)
+read_alignment = shared(8)(alignment.Alignment.of)
+read_gates = shared(8)(gates.read_gates)
+read_table_one = shared(8)(table_one.read_table_one)
 
 
 def open_study(folder: Path) -> Study:
@@ -41,13 +58,12 @@ def readable_studies(folders: dict[str, Path]) -> dict[str, Study]:
 
 
 def forget_studies() -> None:
-    """Empty every cache here, so that a removed study does not stay in memory."""
-    for each in list(globals().values()):
-        if hasattr(each, "cache_clear"):
-            each.cache_clear()
+    """Empty every shared cache, so that a removed study does not stay in memory."""
+    for clear in _clearers:
+        clear()
 
 
-@lru_cache(64)
+@shared(64)
 def _open_study(folder: Path, modified: int) -> Study:
     return Study.open(folder)
 
@@ -57,7 +73,7 @@ def travel(study: Study, settings: Settings) -> path.Travel:
     return _travel(study, replace(settings, lam=None, tau=None, keep_edges=1.0, solver="exact"))
 
 
-@lru_cache(64)
+@shared(64)
 def _travel(study: Study, settings: Settings) -> path.Travel:
     return path.Travel.of(Problem.of(study, settings))
 
@@ -66,7 +82,7 @@ def widest_tau(study: Study, settings: Settings) -> float:
     return _widest_tau(study, replace(settings, lam=None, tau=None))
 
 
-@lru_cache(256)
+@shared(256)
 def _widest_tau(study: Study, settings: Settings) -> float:
     return travel(study, settings).widest_tau(Problem.of(study, settings))
 
@@ -75,6 +91,6 @@ def lam_path(study: Study, settings: Settings) -> list[Solution]:
     return _lam_path(study, replace(settings, lam=None, tau=None, solver="exact"))
 
 
-@lru_cache(32)
+@shared(32)
 def _lam_path(study: Study, settings: Settings) -> list[Solution]:
     return path.lam_path(Problem.of(study, settings), travel(study, settings))

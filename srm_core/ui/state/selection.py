@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from srm_core.charts.network import GraphMap
+from srm_core.charts.network import GraphLayout
 from srm_core.evaluation.snapshot import Snapshot
 from srm_core.solver import Settings
 from srm_core.solver.settings import DEFAULT_LAM
 from srm_core.study import Study
 from srm_core.ui.state import caches
-from srm_core.ui.state.url import View
+from srm_core.ui.state.url import UrlState
 
 
 @dataclass(frozen=True)
@@ -27,20 +27,22 @@ class Selection:
         return caches.take_snapshot(self.study, self.settings, self.split)
 
     @property
-    def graph_map(self) -> GraphMap:
-        return caches.graph_map(self.study.grouping(self.settings.grouping), self.settings.distance)
+    def graph_layout(self) -> GraphLayout:
+        return caches.graph_layout(
+            self.study.grouping(self.settings.grouping), self.settings.distance
+        )
 
-    def with_sliders(self, view: View) -> "Selection":
-        """Return this selection with the view's λ or τ, and its share of edges."""
-        lam, tau, edges = view.number("lam"), view.number("tau"), view.number("edges", most=1)
+    def with_sliders(self, url: UrlState) -> "Selection":
+        """Return this selection with the URL's λ or τ, and its share of edges."""
+        lam, tau, edges = url.number("lam"), url.number("tau"), url.number("edges", most=1)
         keep_edges = 1.0 if edges is None else edges
         if lam is None and tau is not None and self.settings.solver == "gda":
             # The gradient method takes λ only: carry over the one that this τ stands for.
             exact = replace(self.settings, lam=None, tau=tau, keep_edges=keep_edges, solver="exact")
             lam = float(f"{replace(self, settings=exact).snapshot.solution.lam:.3g}")
-            view.set("lam", f"{lam:g}")
+            url.set("lam", f"{lam:g}")
         if lam is not None:
-            view.set("tau")
+            url.set("tau")
             tau = None
         if lam is None and tau is None:
             lam = DEFAULT_LAM

@@ -6,7 +6,7 @@ import streamlit as st
 
 from srm_core.study import Study, available_studies
 from srm_core.ui.state import caches, uploads
-from srm_core.ui.state.url import View
+from srm_core.ui.state.url import UrlState
 from srm_core.ui.widgets.text import code
 
 STUDY_FIELDS = ("grouping", "split", "models", "shares")
@@ -18,14 +18,14 @@ def visible_studies() -> dict[str, Path]:
     return {**own, **available_studies(), **own}
 
 
-def switch_study(view: View, name: str | None) -> None:
+def switch_study(url: UrlState, name: str | None) -> None:
     """Choose a study, and drop the settings that belonged to the last one."""
     for each in STUDY_FIELDS:
-        view.set(each)
-    view.set("study", *([name] if name else []))
+        url.set(each)
+    url.set("study", *([name] if name else []))
 
 
-def pick_study(view: View, home: str = "adult") -> tuple[str, Study]:
+def pick_study(url: UrlState, home: str = "adult") -> tuple[str, Study]:
     folders = visible_studies()
     readable = caches.readable_studies(folders)
     titles = {
@@ -36,18 +36,18 @@ def pick_study(view: View, home: str = "adult") -> tuple[str, Study]:
     repeated = {title for title in titles.values() if list(titles.values()).count(title) > 1}
     titles = {name: name if title in repeated else title for name, title in titles.items()}
 
-    asked = view.values.get("study", [home])[-1]
+    asked = url.values.get("study", [home])[-1]
     # A study that was asked for stays in the URL even at home, since pages differ in their homes.
     name = asked if asked in folders else home
     if name != asked:
-        view.set("study")
+        url.set("study")
         st.warning(
             f"There is no study {code(asked)} on this server, so the first one is shown. "
             "An upload lasts only for the visit that made it."
         )
 
     def switch(chosen: str) -> list[str]:
-        switch_study(view, chosen)
+        switch_study(url, chosen)
         return [chosen]
 
     st.selectbox(
@@ -56,6 +56,6 @@ def pick_study(view: View, home: str = "adult") -> tuple[str, Study]:
         format_func=titles.__getitem__,
         help="A pool of trained models with its cached predictions. "
         "Your own come from the Your data page and the `studies` folder.",
-        **view.bind("study", name, switch),
+        **url.bind("study", name, switch),
     )
     return name, caches.open_study(folders[name])

@@ -9,26 +9,21 @@ import streamlit as st
 
 
 @dataclass
-class View:
+class UrlState:
     """Holds what differs from the defaults. Reading a bad value drops it."""
 
     values: dict[str, list[str]] = field(default_factory=dict)
     _page: str | None = None
     _url: dict[str, list[str]] | None = None
 
-    @classmethod
-    def of_session(cls) -> "View":
-        view: View = st.session_state.setdefault("view", cls())
-        return view
-
-    def read_url(self, page: str) -> None:
+    def read(self, page: str) -> None:
         """Follow a new link or the Back button. A change of page keeps the settings."""
-        url = _current_url()
-        if url != self._url and (url or page == self._page):
-            self.values = dict(url)
-        self._page, self._url = page, url
+        fields = _current_url()
+        if fields != self._url and (fields or page == self._page):
+            self.values = dict(fields)
+        self._page, self._url = page, fields
 
-    def write_url(self, page: str) -> None:
+    def write(self, page: str) -> None:
         # Each write is an entry in the browser's history, so write only real changes.
         if self.values != _current_url():
             st.query_params.from_dict(self.values)
@@ -90,6 +85,11 @@ class View:
         """Return an expander whose `open` says whether its content is worth computing."""
         is_open = self.choice(name, ["closed", "open"]) == "open"
         return st.expander(label, **self.bind(name, is_open, lambda now: ["open"] if now else []))
+
+
+def session_url() -> UrlState:
+    url: UrlState = st.session_state.setdefault("url", UrlState())
+    return url
 
 
 def _current_url() -> dict[str, list[str]]:

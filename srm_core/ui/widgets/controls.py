@@ -11,7 +11,7 @@ from srm_core.solver import Settings
 from srm_core.study import Study
 from srm_core.ui.state.selection import Selection
 from srm_core.ui.state.studies import pick_study
-from srm_core.ui.state.url import View
+from srm_core.ui.state.url import UrlState
 from srm_core.ui.widgets.text import code, paragraph
 
 SHRINKAGES = (0.0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
@@ -34,7 +34,7 @@ SPLITS = {
 }
 
 
-def sidebar_controls(view: View) -> Selection:
+def sidebar_controls(url: UrlState) -> Selection:
     with st.sidebar:
         paragraph(
             "Structure-informed Risk Minimization (SRM) weights a pool of models for "
@@ -42,15 +42,15 @@ def sidebar_controls(view: View) -> Selection:
             "note",
             "SRM Lab.",
         )
-        name, study = pick_study(view)
-        grouping = view.pick(
+        name, study = pick_study(url)
+        grouping = url.pick(
             st.selectbox,
             "grouping",
             "Environments",
             {key: f"By {key} ({len(each.environments)})" for key, each in study.groupings.items()},
             help="How the fitting rows are divided. Each environment is a node of the graph.",
         )
-        split = view.pick(
+        split = url.pick(
             st.selectbox,
             "split",
             "Score on",
@@ -59,15 +59,15 @@ def sidebar_controls(view: View) -> Selection:
         )
         tuning = st.container()
         with st.expander("Advanced"):
-            settings = _advanced_controls(view, study, grouping)
-        selection = Selection(name, study, split, settings).with_sliders(view)
+            settings = _advanced_controls(url, study, grouping)
+        selection = Selection(name, study, split, settings).with_sliders(url)
         with tuning:
-            _tuning_button(view, selection)
+            _tuning_button(url, selection)
     return selection
 
 
-def _advanced_controls(view: View, study: Study, grouping: str) -> Settings:
-    divergence = view.pick(
+def _advanced_controls(url: UrlState, study: Study, grouping: str) -> Settings:
+    divergence = url.pick(
         st.selectbox,
         "divergence",
         "Divergence",
@@ -75,7 +75,7 @@ def _advanced_controls(view: View, study: Study, grouping: str) -> Settings:
         help="How the adversary's move away from the prior is measured. The Laplacian "
         "starts from uniform, and charges for treating similar environments differently.",
     )
-    prior = view.pick(
+    prior = url.pick(
         st.selectbox,
         "prior",
         "Prior",
@@ -87,8 +87,8 @@ def _advanced_controls(view: View, study: Study, grouping: str) -> Settings:
     return Settings(
         grouping=grouping,
         divergence=divergence,
-        prior=_given_prior(view, environments) if prior == "given" else prior,
-        distance=view.pick(
+        prior=_given_prior(url, environments) if prior == "given" else prior,
+        distance=url.pick(
             st.selectbox,
             "distance",
             "Distance",
@@ -100,29 +100,29 @@ def _advanced_controls(view: View, study: Study, grouping: str) -> Settings:
             help="How the difference between two environments' features is measured, with the "
             "time that this took when the study was built. EMD is the earth mover's distance.",
         ),
-        combine=view.pick(
+        combine=url.pick(
             st.selectbox,
             "combine",
             "Combine",
             {"probabilities": "Probabilities", "logits": "Logits"},
             help="Whether the weights average the models' probabilities or their logits.",
         ),
-        shrinkage=_shrinkage(view),
-        solver=view.pick(
+        shrinkage=_shrinkage(url),
+        solver=url.pick(
             st.selectbox,
             "solver",
             "Solver",
             {"exact": "Exact", "gda": "The paper's 100 steps"},
             help="The paper's gradient method stops short of the optimum, and takes λ but not τ.",
         ),
-        models=_models(view, study),
+        models=_models(url, study),
     )
 
 
-def _given_prior(view: View, environments: tuple[str, ...]) -> tuple[float, ...]:
-    shares = view.numbers("shares", most=MOST_SHARE)
+def _given_prior(url: UrlState, environments: tuple[str, ...]) -> tuple[float, ...]:
+    shares = url.numbers("shares", most=MOST_SHARE)
     if len(shares) != len(environments) or not any(shares):
-        view.set("shares")
+        url.set("shares")
         shares = [1.0] * len(environments)
     keys = [f"share-{position}" for position in range(len(shares))]
     for key, name, share in zip(keys, environments, shares, strict=True):
@@ -133,38 +133,38 @@ def _given_prior(view: View, environments: tuple[str, ...]) -> tuple[float, ...]
             max_value=MOST_SHARE,
             step=1.0,
             key=key,
-            on_change=lambda: view.set("shares", *(f"{st.session_state[each]:g}" for each in keys)),
+            on_change=lambda: url.set("shares", *(f"{st.session_state[each]:g}" for each in keys)),
             help="This environment's prior, before all of them are scaled to sum to 1.",
         )
     return tuple(shares)
 
 
-def _shrinkage(view: View) -> float:
-    value = view.number("shrinkage", most=SHRINKAGES[-1]) or 0.0
+def _shrinkage(url: UrlState) -> float:
+    value = url.number("shrinkage", most=SHRINKAGES[-1]) or 0.0
     st.select_slider(
         "Shrinkage μ",
         sorted({*SHRINKAGES, value}),
         format_func="{:g}".format,
         help="Pulls the weights towards uniform, as stopping the gradient method early does.",
-        **view.bind("shrinkage", value, lambda chosen: [f"{chosen:g}"] if chosen else []),
+        **url.bind("shrinkage", value, lambda chosen: [f"{chosen:g}"] if chosen else []),
     )
     return value
 
 
-def _models(view: View, study: Study) -> tuple[str, ...] | None:
-    chosen = [name for name in study.models if name in view.values.get("models", [])]
-    view.set("models", *chosen)
+def _models(url: UrlState, study: Study) -> tuple[str, ...] | None:
+    chosen = [name for name in study.models if name in url.values.get("models", [])]
+    url.set("models", *chosen)
     st.multiselect(
         "Models",
         study.models,
         placeholder=f"All {len(study.models)}",
         help="Weight only these. Uniform weights then average the same ones.",
-        **view.bind("models", chosen, list),
+        **url.bind("models", chosen, list),
     )
     return tuple(chosen) or None
 
 
-def _tuning_button(view: View, selection: Selection) -> None:
+def _tuning_button(url: UrlState, selection: Selection) -> None:
     if st.button(
         "Choose λ for me",
         width="stretch",
@@ -174,9 +174,9 @@ def _tuning_button(view: View, selection: Selection) -> None:
         automatic = replace(selection.settings, lam="auto", tau=None, shrinkage=0.0)
         with st.spinner("Holding out each environment in turn…"):
             solution = solve_with(selection.study, automatic)
-        view.set("tau")
-        view.set("lam", f"{solution.lam:g}")
-        view.set("shrinkage", *([f"{solution.shrinkage:g}"] if solution.shrinkage else []))
+        url.set("tau")
+        url.set("lam", f"{solution.lam:g}")
+        url.set("shrinkage", *([f"{solution.shrinkage:g}"] if solution.shrinkage else []))
         tuned = replace(automatic, lam=solution.lam, shrinkage=solution.shrinkage)
         st.session_state["tuned"] = {(selection.name, tuned): solution.notes[-1]}
         st.rerun()

@@ -13,7 +13,7 @@ from srm_core.graph.pruning import edge_count
 from srm_core.ui import components
 from srm_core.ui.state import caches
 from srm_core.ui.state.selection import Selection
-from srm_core.ui.state.url import View
+from srm_core.ui.state.url import UrlState
 
 KEY = "sliders"
 STOPS = 101
@@ -21,28 +21,28 @@ STOPS = 101
 CLEARS = {"lam": ["tau"], "tau": ["lam"], "edges": []}
 
 
-def take_request(view: View) -> dict[str, Any] | None:
-    """Apply the sliders' newest request to the view, and return it, unless that was done."""
+def take_request(url: UrlState) -> dict[str, Any] | None:
+    """Apply the sliders' newest request to the URL, and return it, unless that was done."""
     request = (st.session_state.get(KEY) or {}).get("request")
     if not isinstance(request, dict) or request.get("id") == st.session_state.get("echo"):
         return None
     st.session_state["echo"] = request.get("id")  # tells the sliders that it was drawn
     for name, text in request.get("values", []):
         if name in CLEARS:
-            view.set(name, str(text))
+            url.set(name, str(text))
             for other in CLEARS[name]:
-                view.set(other)
+                url.set(other)
     return request
 
 
-def follow_drag(view: View, selection: Selection) -> Selection:
+def follow_drag(url: UrlState, selection: Selection) -> Selection:
     """Return the selection as the sliders now have it. Call this in a fragment."""
-    request = take_request(view)
+    request = take_request(url)
     if request and request.get("released"):
         # The URL and the panels outside the fragment catch up once, on release.
         st.session_state["was_released"] = True
         st.rerun()
-    return selection.with_sliders(view)
+    return selection.with_sliders(url)
 
 
 def still_sliders(selection: Selection) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from srm_core.charts.sheet import Sheet
+from srm_core.charts.text_table import TextTable
 from srm_core.metrics.intervals import trial_interval
 from srm_core.metrics.table import ACCURACY
 from srm_core.records.history import History
@@ -18,7 +18,7 @@ FIXED_WEIGHTS = {
 }
 
 
-def table_one_sheet(scores: Scoreboard) -> Sheet:
+def table_one_rows(scores: Scoreboard) -> TextTable:
     paper = {row["method"]: row for row in printed("1")}
     rows = []
     for method in sorted(scores.methods, key=lambda method: method not in paper):
@@ -30,10 +30,10 @@ def table_one_sheet(scores: Scoreboard) -> Sheet:
         leads = {rival: scores.lead(method, rival, "test-ood").text(ACCURACY) for rival in RIVALS}
         rows.append([*row, *("" if rival == method else leads[rival] for rival in RIVALS)])
     header = ["Method", "Train", "paper", "Test-ID", "paper", "Test-OOD", "paper"]
-    return Sheet([*header, *(f"Test-OOD minus {rival}" for rival in RIVALS)], rows)
+    return TextTable([*header, *(f"Test-OOD minus {rival}" for rival in RIVALS)], rows)
 
 
-def table_two_sheet(scores: Scoreboard, gates: Sequence[str], chosen: str) -> Sheet:
+def table_two_rows(scores: Scoreboard, gates: Sequence[str], chosen: str) -> TextTable:
     methods = ["uniform", *gates, "srm", "oracle"]
     header, rows = ["Weights"], [[FIXED_WEIGHTS.get(method, method)] for method in methods]
     for split in reversed(list(scores.hits)):  # the hardest first, where a phone shows it
@@ -42,19 +42,19 @@ def table_two_sheet(scores: Scoreboard, gates: Sequence[str], chosen: str) -> Sh
             lead = scores.lead(method, "uniform", split).text(ACCURACY)
             accuracy = scores.accuracy(method, split).estimate
             row += [f"{100 * accuracy:.2f}", "" if method == "uniform" else lead]
-    return Sheet(header, rows, methods.index(chosen))
+    return TextTable(header, rows, methods.index(chosen))
 
 
-def printed_table_two_sheet() -> Sheet:
+def printed_table_two_rows() -> TextTable:
     splits = ["val-id", "val-ood", "test-id", "test-ood"]
     rows = [
         [f"{row['method']}, ensemble {row['ensemble']}", *(row[split] for split in splits)]
         for row in printed("2")
     ]
-    return Sheet(["Weights", *splits], rows)
+    return TextTable(["Weights", *splits], rows)
 
 
-def presets_sheet(runs: Mapping[str, Sequence[History]]) -> Sheet:
+def presets_table(runs: Mapping[str, Sequence[History]]) -> TextTable:
     """Compare presets at their last generation. The first is the reference; seeds are paired."""
     reference = next(iter(runs))
     splits = [each for each in runs[reference][0].cast.splits if each != "val-id"]
@@ -76,4 +76,4 @@ def presets_sheet(runs: Mapping[str, Sequence[History]]) -> Sheet:
         leads = [trial_interval(final(preset, each) - final(reference, each)) for each in shifted]
         rows.append([*row, *("" if preset == reference else each.text(ACCURACY) for each in leads)])
     header = ["Preset", "Diversity (range)", "Unscored clusters", "Fitness", *splits]
-    return Sheet([*header, *(f"{each} minus {reference}, points" for each in shifted)], rows)
+    return TextTable([*header, *(f"{each} minus {reference}, points" for each in shifted)], rows)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import astuple
 
-from srm_core.charts.sheet import Sheet
+from srm_core.charts.text_table import TextTable
 from srm_core.evaluation.ablations import Result
 from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.benchmark import BenchmarkRow
@@ -12,7 +12,7 @@ from srm_core.metrics.intervals import SMALL_GROUP
 from srm_core.metrics.table import ACCURACY, METRICS, Metric
 
 
-def methods_sheet(comparison: Comparison, metrics: Sequence[Metric]) -> Sheet:
+def methods_table(comparison: Comparison, metrics: Sequence[Metric]) -> TextTable:
     header, reference = ["Method"], METHODS[comparison.reference].title
     rows = {key: [method.title] for key, method in METHODS.items()}
     for metric in metrics:
@@ -21,12 +21,12 @@ def methods_sheet(comparison: Comparison, metrics: Sequence[Metric]) -> Sheet:
         for key, row in rows.items():
             change = differences[key].text(metric) if key in differences else ""
             row += [metric.level(metric.of(comparison.scores[key])), change]
-    return Sheet(header, list(rows.values()), list(METHODS).index("srm"))
+    return TextTable(header, list(rows.values()), list(METHODS).index("srm"))
 
 
-def groups_sheet(
+def groups_table(
     comparison: Comparison, also: Sequence[str] = ("uniform", "erm", "group-dro")
-) -> Sheet:
+) -> TextTable:
     split, rival = comparison.split, METHODS[comparison.rival].title
     sizes = comparison.scores["srm"].group_sizes
 
@@ -46,10 +46,10 @@ def groups_sheet(
         for group, difference in zip(split.group_names, comparison.group_differences, strict=True)
     ]
     titles = [METHODS[key].title for key in keys]
-    return Sheet(["Group", "Rows", *titles, f"SRM minus {rival}, points (95% interval)"], rows)
+    return TextTable(["Group", "Rows", *titles, f"SRM minus {rival}, points (95% interval)"], rows)
 
 
-def learners_sheet(comparison: Comparison) -> Sheet:
+def learners_table(comparison: Comparison) -> TextTable:
     rows = []
     for metric in METRICS.values():
         *levels, spread = comparison.learner_summary(metric).values()
@@ -58,10 +58,10 @@ def learners_sheet(comparison: Comparison) -> Sheet:
         rows.append(
             [metric.title, *map(metric.level, levels), deviation, *map(metric.level, ensembles)]
         )
-    return Sheet(["Score", "Min", "Max", "Mean", "SD", "Uniform", "SRM"], rows)
+    return TextTable(["Score", "Min", "Max", "Mean", "SD", "Uniform", "SRM"], rows)
 
 
-def ablation_sheet(results: Sequence[Result], title: str, metric: Metric, rival: str) -> Sheet:
+def ablation_table(results: Sequence[Result], title: str, metric: Metric, rival: str) -> TextTable:
     header = [title, "SRM", METHODS[rival].title, f"Difference, {metric.unit} (95% interval)"]
     rows = [
         [
@@ -76,10 +76,10 @@ def ablation_sheet(results: Sequence[Result], title: str, metric: Metric, rival:
         header.append("Time to measure")
         for row, each in zip(rows, results, strict=True):
             row.append(f"{each.variant.seconds:.3g} s")
-    return Sheet(header, rows)
+    return TextTable(header, rows)
 
 
-def benchmark_sheet(rows: Sequence[BenchmarkRow], metric: Metric, rival: str) -> Sheet:
+def benchmark_table(rows: Sequence[BenchmarkRow], metric: Metric, rival: str) -> TextTable:
     digits = 2 if metric.is_accuracy else 4
     body = []
     for row in rows:
@@ -99,12 +99,14 @@ def benchmark_sheet(rows: Sequence[BenchmarkRow], metric: Metric, rival: str) ->
             ]
         )
     titles = [method.title for method in METHODS.values()]
-    return Sheet(
+    return TextTable(
         ["Held out", "Trials", *titles, f"SRM minus {METHODS[rival].title} (95% interval)"], body
     )
 
 
-def benchmark_data(rows: Sequence[BenchmarkRow], metric: Metric, split: str, setting: str) -> Sheet:
+def benchmark_data(
+    rows: Sequence[BenchmarkRow], metric: Metric, split: str, setting: str
+) -> TextTable:
     """Return the same table with one plain number per cell, for a CSV file."""
     body = []
     for row in rows:
@@ -117,12 +119,12 @@ def benchmark_data(rows: Sequence[BenchmarkRow], metric: Metric, split: str, set
             names = [row.held_out, method.title, metric.key, str(len(row.values))]
             body.append([*names, f"{row.means[position]:.6f}", *spread, split, setting])
     header = "held_out method metric trials mean standard_error srm_minus low high split settings"
-    return Sheet(header.split(), body)
+    return TextTable(header.split(), body)
 
 
-def paper_sheet(rows: Sequence[dict[str, str]]) -> Sheet:
+def paper_table(rows: Sequence[dict[str, str]]) -> TextTable:
     keys = [key for key in METHODS if key in rows[0]]
-    return Sheet(
+    return TextTable(
         ["Held out", *(METHODS[key].title for key in keys), "Source"],
         [[row["held_out"], *(row[key] for key in keys), row["source"]] for row in rows],
     )

@@ -18,7 +18,7 @@ NUMBER = re.compile(r"[+-]?\d+(\.\d*)?([eE][+-]?\d+)?")
 
 
 @dataclass(frozen=True)
-class Sheet:
+class TextTable:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]  # the first cell of each names the row
     highlighted: int | None = None  # a row's position
