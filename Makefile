@@ -2,13 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint benchmark
+.PHONY: run test test-fast lint benchmark
 
 run: $(VENV)/.app
 	$(BIN)/srm-lab app $(ARGS)
 
 test: $(VENV)/.dev $(VENV)/.browser
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+# No test here imports torch or starts a browser.
+test-fast: $(VENV)/.dev
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile \
+	  -m 'not (slow or torch or browser)' $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -8,7 +8,7 @@ from pathlib import Path
 from precompute.bundled.table_one import EVOLVED, SEEDS, table_one
 from precompute.devices import resolve_device
 from precompute.evolution.align import align
-from precompute.evolution.champion import champion_of, evolve
+from precompute.evolution.champion import champion_study, evolve
 from precompute.evolution.source import adult_source
 from precompute.executors import Executor
 from precompute.gates.experiment import gate_study
@@ -24,13 +24,18 @@ TERMS = [(0.0, 0.0), (0.1, 0.0), (0.5, 0.0), (0.0, 0.1), (0.0, 0.5)]  # Î± and Î
 
 
 def planned_runs() -> list[RunSettings]:
-    presets = [RunSettings.of(preset, seed=seed) for seed, preset in product(PRESET_SEEDS, PRESETS)]
+    presets = [
+        RunSettings.from_preset(preset, seed=seed)
+        for seed, preset in product(PRESET_SEEDS, PRESETS)
+    ]
     table = [
-        RunSettings.of(preset, algorithm=algorithm, seed=seed)
+        RunSettings.from_preset(preset, algorithm=algorithm, seed=seed)
         for seed, (preset, algorithm) in product(SEEDS, EVOLVED)
     ]
     grid = [
-        RunSettings.of("paper", algorithm=algorithm, clusters=k, models=n, alpha=alpha, beta=beta)
+        RunSettings.from_preset(
+            "paper", algorithm=algorithm, clusters=k, models=n, alpha=alpha, beta=beta
+        )
         for algorithm, k, n, (alpha, beta) in product(ALGORITHMS, (10, 30, 50), (15, 25), TERMS)
     ]
     return sorted(dict.fromkeys([*presets, *table, *grid]), key=lambda each: each.seed)
@@ -41,7 +46,7 @@ def study(executor: Executor, work: Path) -> Study:
     source, plans = adult_source(), planned_runs()
     runs = {each: evolve(source, each, executor, work / f"{each.key}.npz") for each in plans}
     command = "python -m precompute bundled evolved"
-    evolved = champion_of(source, runs[plans[0]], executor, command)
+    evolved = champion_study(source, runs[plans[0]], executor, command)
     device = resolve_device("auto")
     makers: dict[str, Callable[[], Part]] = {
         gates.PART: lambda: gates.gates_part(

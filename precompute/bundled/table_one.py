@@ -7,12 +7,12 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from xgboost import XGBClassifier
 
-from precompute.evolution.champion import champion_of
-from precompute.evolution.models import Bank, train_booster, train_full_width
+from precompute.evolution.champion import champion_study
+from precompute.evolution.inputs import held_out_splits, prepare_run
+from precompute.evolution.models import ModelCache, train_booster, train_full_width
 from precompute.evolution.operators import Operators
-from precompute.evolution.quality_diversity import Search
+from precompute.evolution.quality_diversity import QualityDiversity
 from precompute.evolution.source import Source
-from precompute.evolution.stage import Stage, held_out_splits
 from precompute.executors import Executor
 from precompute.gates.baselines import ensemble_of_averages, mixture_of_experts
 from precompute.predictions.scoring import table_logits
@@ -46,15 +46,19 @@ def table_one(
             results.setdefault(name, []).append(
                 {key: is_right[rows] for key, rows in splits.items()}
             )
-    return Scoreboard.of(results)
+    return Scoreboard.from_results(results)
 
 
 def _predictions(
     source: Source, runs: Mapping[RunSettings, History], executor: Executor, seed: int
 ) -> Iterator[tuple[str, Array]]:
-    design, plain = source.design, RunSettings.of("paper", seed=seed)
-    stage = Stage.of(design, source.clusters(plain), plain)
-    inputs, labels, train = stage.encoding.codes(design.inputs), design.labels.codes, design.train
+    design, plain = source.design, RunSettings.from_preset("paper", seed=seed)
+    prepared = prepare_run(source, plain)
+    inputs, labels, train = (
+        prepared.encoding.codes(design.inputs),
+        design.labels.codes,
+        design.train,
+    )
     scaled = standardised(inputs, train).copy()
     yield (
         "Logistic regression",
@@ -69,23 +73,23 @@ def _predictions(
 
     width = inputs.shape[1]
     yield "XGBoost", default_xgboost(np.ones(width, dtype=bool)) > 0.5
-    small = train_booster(stage.arena, inputs[train], labels[train])
+    small = train_booster(prepared.data, inputs[train], labels[train])
     yield "XGBoost, small", small.inplace_predict(inputs) > 0.5
     operators = Operators(plain, plain.clusters, width, np.random.default_rng(seed))
     subsets = [operators.first_genome()[-width:] for _ in range(RANDOM_FEATURE_MODELS)]
     yield "XGBoost ensemble", np.mean([default_xgboost(each) for each in subsets], axis=0) > 0.5
 
-    for name, search in (("EVO", Search.evo), ("CoEVO", Search.coevo)):
-        genomes = search(Search(Bank(stage.arena, executor), stage.referee))
-        boosters = list(executor.map(train_full_width, stage.arena, genomes))
+    for name, search in (("EVO", QualityDiversity.evo), ("CoEVO", QualityDiversity.coevo)):
+        genomes = search(QualityDiversity(ModelCache(prepared.data, executor), prepared.held_out))
+        boosters = list(executor.map(train_full_width, prepared.data, genomes))
         yield name, expit(pool_logits(boosters, inputs)).mean(axis=0) > 0.5
 
     for preset, algorithm in EVOLVED:
-        settings = RunSettings.of(preset, algorithm=algorithm, seed=seed)
+        settings = RunSettings.from_preset(preset, algorithm=algorithm, seed=seed)
         history = runs[settings]
-        champion = champion_of(source, history, executor)
+        champion = champion_study(source, history, executor)
         probabilities = expit(table_logits(champion, design.inputs))
         name = ALGORITHMS[algorithm] + ("" if preset == "paper" else f", {preset}")
-        yield name, history.of_champion(history.weights)[-1] @ probabilities > 0.5
+        yield name, history.champion(history.weights)[-1] @ probabilities > 0.5
         if algorithm == "eve":
             yield f"SRM over {name}", solve(champion).weights @ probabilities > 0.5

@@ -20,7 +20,7 @@ CopyOut = Annotated[
 
 
 @dataclass(frozen=True)
-class Addition:
+class NewPart:
     study: Study
     name: str  # of the part
     folder: Path
@@ -28,7 +28,7 @@ class Addition:
     overwrite: bool
 
     @classmethod
-    def plan(cls, source: str, name: str, out: Path | None, overwrite: bool) -> "Addition":
+    def plan(cls, source: str, name: str, out: Path | None, overwrite: bool) -> "NewPart":
         """Refuse now whatever would be refused after the work."""
         folder = locate(source)
         study = Study.open(folder)

@@ -4,11 +4,11 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 from precompute.cli import table_options as table
-from precompute.cli.additions import Addition, CopyOut, EvolvedStudy
-from precompute.cli.evolution_options import with_run_options
+from precompute.cli.additions import CopyOut, EvolvedStudy, NewPart
+from precompute.cli.evolution_options import option, run_settings
 from precompute.cli.options import (
     Jobs,
     Out,
@@ -24,8 +24,8 @@ from precompute.progress import console
 from srm_core.errors import InputError
 from srm_core.records import alignment
 from srm_core.records.findings import alignment_finding, run_finding
-from srm_core.records.history import CHECKPOINT, PREDICTIONS, History
-from srm_core.records.settings import CLUSTERERS, STARTS, RunSettings
+from srm_core.records.history import CHECKPOINT, PREDICTIONS, SPLITS, History
+from srm_core.records.settings import CLUSTERERS, STARTS
 from srm_core.study import Study
 from srm_core.study.writing import check_destination, working_folder
 
@@ -36,11 +36,9 @@ app = Typer()
 
 
 @app.command(cls=table.TakesLists)
-@with_run_options
 def evolve(
+    context: Context,
     data: Annotated[str, Argument(help="adult, a table with --target, or an evolved study.")],
-    *,
-    settings: RunSettings,
     out: Out,
     target: Annotated[
         str | None, Option(metavar="COL", help="A table's column of classes.")
@@ -55,8 +53,38 @@ def evolve(
     scheduler: Scheduler = None,
     overwrite: Overwrite = False,
     as_json: Annotated[bool, Option("--json", help="Print the champion's scores as JSON.")] = False,
+    preset: Annotated[str | None, option("preset")] = None,
+    algorithm: Annotated[str | None, option("algorithm")] = None,
+    models: Annotated[int | None, option("models")] = None,
+    ensembles: Annotated[int | None, option("ensembles")] = None,
+    generations: Annotated[int | None, option("generations")] = None,
+    seed: Annotated[int | None, option("seed")] = None,
+    clusterer: Annotated[str | None, option("clusterer")] = None,
+    clusters: Annotated[int | None, option("clusters")] = None,
+    unscaled: Annotated[bool | None, option("unscaled")] = None,
+    start: Annotated[str | None, option("start")] = None,
+    guard: Annotated[int | None, option("guard")] = None,
+    average: Annotated[str | None, option("average")] = None,
+    vote: Annotated[str | None, option("vote")] = None,
+    alpha: Annotated[float | None, option("alpha")] = None,
+    beta: Annotated[float | None, option("beta")] = None,
+    printed_sign: Annotated[bool | None, option("printed_sign")] = None,
+    mutation: Annotated[str | None, option("mutation")] = None,
+    candidates: Annotated[int | None, option("candidates")] = None,
+    feature_share: Annotated[float | None, option("feature_share")] = None,
+    flip_clusters: Annotated[float | None, option("flip_clusters")] = None,
+    flip_features: Annotated[float | None, option("flip_features")] = None,
+    two_mutants: Annotated[bool | None, option("two_mutants")] = None,
+    replacement: Annotated[str | None, option("replacement")] = None,
+    model_crossover: Annotated[float | None, option("model_crossover")] = None,
+    crossover: Annotated[str | None, option("crossover")] = None,
+    swaps: Annotated[int | None, option("swaps")] = None,
+    trees: Annotated[int | None, option("trees")] = None,
+    depth: Annotated[int | None, option("depth")] = None,
+    rate: Annotated[float | None, option("rate")] = None,
 ) -> None:
     """Evolve ensembles of XGBoost models by out-of-bag fitness. The champion becomes a study."""
+    settings = run_settings(context.params)
     check_destination(out, overwrite)
     columns = {
         "environment": environment,
@@ -73,7 +101,7 @@ def evolve(
 
         source = _source(data, target, columns, settings.seed)
         history = champion.evolve(source, settings, executor, working_folder(out) / CHECKPOINT)
-        study = champion.champion_of(source, history, executor, command_as_typed())
+        study = champion.champion_study(source, history, executor, command_as_typed())
     wrote = save_study(study, out, overwrite)
     if as_json:
         console.print(wrote)
@@ -103,15 +131,14 @@ def _source(data: str, target: str | None, columns: dict[str, Any], seed: int) -
 
 def _summary(history: History) -> dict[str, Any]:
     def scores(prediction: str) -> dict[str, float | None]:
-        found = {split: history.scores(split, prediction)[-1] for split in history.cast.splits}
-        splits = ("val-id", "val-ood", "test-id", "test-ood")
-        return {split.replace("-", "_"): found.get(split) for split in splits}
+        found = {split: history.scores(split, prediction)[-1] for split in history.schema.splits}
+        return {split.replace("-", "_"): found.get(split) for split in SPLITS}
 
     return {
         "fitness": history.fitness[-1].max(),
         **scores("champion"),
         "diversity": history.diversity[-1].mean(),
-        "unscored_clusters": int(history.of_champion(history.unscored)[-1]),
+        "unscored_clusters": int(history.champion(history.unscored)[-1]),
         **{each.replace("-", "_"): scores(each) for each in PREDICTIONS[1:]},
     }
 
@@ -138,11 +165,11 @@ def align(
     from precompute.evolution import align as aligning
     from precompute.evolution.source import source_of
 
-    addition = Addition.plan(study, alignment.PART, out, overwrite)
+    new_part = NewPart.plan(study, alignment.PART, out, overwrite)
     grid = clusterer or [*CLUSTERERS], clusters or aligning.COUNTS, start or [*STARTS]
     with open_executor(jobs, scheduler) as executor:
-        found = aligning.align(source_of(addition.study), executor, *grid, seed)
-    added = addition.save(found.part())
+        found = aligning.align(source_of(new_part.study), executor, *grid, seed)
+    added = new_part.save(found.part())
     for cell in found.cells:
         print(f"r² {found.correlation(cell, 'clusters') ** 2:.2f}  {cell.title}")
     print(*alignment_finding(found, "clusters"))

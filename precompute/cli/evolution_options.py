@@ -1,12 +1,10 @@
 """One command-line option for each of a run's settings."""
 
-from collections.abc import Callable
-from dataclasses import fields
-from typing import Annotated, Any
+from collections.abc import Mapping
+from typing import Any
 
 from typer import Option
 
-from srm_core.cli.running import spreading_settings
 from srm_core.records.settings import CHOICES, RunSettings, flag
 
 # By panel of --help. A default shown there is the guarded preset's.
@@ -49,26 +47,20 @@ HELP = {
 }
 
 
-def with_run_options(command: Callable[..., None]) -> Callable[..., None]:
-    types = {field.name: field.type for field in fields(RunSettings)}
-    options = [
-        (name, _option(name, types[name], about, panel), None)
-        for panel, helps in HELP.items()
-        for name, about in helps.items()
-    ]
-    return spreading_settings(command, options, _settings)
-
-
-def _settings(given: dict[str, Any]) -> RunSettings:
-    return RunSettings.of(given.pop("preset") or RunSettings.preset, **given)
-
-
-def _option(name: str, kind: Any, about: str, panel: str) -> Any:
+def option(name: str) -> Any:
+    """Return a setting's option. Left out, it is None, and the preset's value applies."""
+    panel = next(panel for panel, helps in HELP.items() if name in helps)
     choices = f" One of: {', '.join(CHOICES[name])}." if name in CHOICES else ""
-    option = Option(
+    default = getattr(RunSettings, name)
+    return Option(
         flag(name),
-        help=about + choices,
-        show_default=kind is not bool and str(getattr(RunSettings, name)),
+        help=HELP[panel][name] + choices,
+        show_default=default is not False and str(default),
         rich_help_panel=panel,
     )
-    return Annotated[kind | None, option]
+
+
+def run_settings(given: Mapping[str, Any]) -> RunSettings:
+    """Pick the settings out of a command's parameters."""
+    changes = {name: given[name] for helps in HELP.values() for name in helps}
+    return RunSettings.from_preset(changes.pop("preset") or RunSettings.preset, **changes)

@@ -7,10 +7,10 @@ from itertools import product
 import numpy as np
 
 from precompute.evolution.fitness import out_of_bag_mean
-from precompute.evolution.models import Bank, winners
+from precompute.evolution.inputs import RunInputs, held_out_splits, prepare_run
+from precompute.evolution.models import ModelCache, predicted_classes
 from precompute.evolution.operators import Operators
 from precompute.evolution.source import Source
-from precompute.evolution.stage import Stage, held_out_splits
 from precompute.executors import Executor
 from precompute.progress import tracked
 from srm_core.arrays import Array
@@ -19,7 +19,7 @@ from srm_core.records.alignment import Alignment, Cell
 from srm_core.records.settings import AVERAGES, CLUSTERERS, STARTS, RunSettings
 
 COUNTS = (10, 20, 30, 40, 50)
-BANK, ENSEMBLES, MODELS = 100, 100, 25
+CANDIDATES, ENSEMBLES, MODELS = 100, 100, 25
 
 
 def align(
@@ -35,36 +35,42 @@ def align(
     if not splits:
         raise InputError("Alignment needs held-out environments. Evolve again with --holdout.")
     plans = [
-        RunSettings.of("paper", clusterer=clusterer, clusters=count, start=start, seed=seed)
+        RunSettings.from_preset(
+            "paper", clusterer=clusterer, clusters=count, start=start, seed=seed
+        )
         for clusterer, count, start in product(*map(dict.fromkeys, (clusterers, counts, starts)))
     ]
     for plan in tracked(plans, "Clustering"):  # first, so that an impossible k stops all training
         replace(plan, clusters=len(source.clusters(plan).names))
     cells, scores = [], []
     for plan in tracked(plans, f"Scoring {ENSEMBLES} ensembles for {len(plans)} settings"):
-        stage = Stage.of(source.design, source.clusters(plan), plan)
-        cells.append(Cell(plan.clusterer, plan.clusters, plan.start, len(stage.cast.clusters)))
-        scores.append(score_random_ensembles(stage, splits[0], executor))
+        prepared = prepare_run(source, plan)
+        cells.append(Cell(plan.clusterer, plan.clusters, plan.start, len(prepared.schema.clusters)))
+        scores.append(_score_random_ensembles(prepared, splits[0], executor))
     fitness, accuracy = (np.array(each, dtype=np.float32) for each in zip(*scores, strict=True))
-    return Alignment(cells, splits[0], MODELS, BANK, fitness, accuracy)
+    return Alignment(cells, splits[0], MODELS, CANDIDATES, fitness, accuracy)
 
 
-def score_random_ensembles(stage: Stage, split: str, executor: Executor) -> tuple[Array, Array]:
+def _score_random_ensembles(
+    prepared: RunInputs, split: str, executor: Executor
+) -> tuple[Array, Array]:
     """Return the fitness under each way to average, and the accuracy on the split."""
-    arena, rows = stage.arena, stage.referee.splits[split]
-    rng = np.random.default_rng(arena.settings.seed)
-    operators = Operators(arena.settings, len(arena.sizes), len(stage.cast.features), rng)
-    genomes = np.array([operators.first_genome() for _ in range(BANK)])
-    bank = Bank(replace(arena, outside=arena.outside[rows]), executor)
-    bank.train(genomes)
-    members = np.array([rng.permutation(BANK) < MODELS for _ in range(ENSEMBLES)], dtype=np.float32)
+    data, rows = prepared.data, prepared.held_out.splits[split]
+    rng = np.random.default_rng(data.settings.seed)
+    operators = Operators(data.settings, *data.genome_shape, rng)
+    genomes = np.array([operators.first_genome() for _ in range(CANDIDATES)])
+    cache = ModelCache(replace(data, outside=data.outside[rows]), executor)
+    cache.train(genomes)
+    members = np.array(
+        [rng.permutation(CANDIDATES) < MODELS for _ in range(ENSEMBLES)], dtype=np.float32
+    )
 
     def predictions(votes: list[Array]) -> Array:
-        return winners(np.tensordot(members, np.array(votes), axes=1))
+        return predicted_classes(np.tensordot(members, np.array(votes), axes=1))
 
-    inside = predictions([bank[genome].out_of_bag for genome in genomes])
-    outside = predictions([bank[genome].outside for genome in genomes])
-    per_cluster = arena.per_cluster(inside == arena.labels)
-    has_voter = members @ ~genomes[:, : len(arena.sizes)] > 0
-    fitness = [out_of_bag_mean(per_cluster, has_voter, arena.sizes, each) for each in AVERAGES]
-    return np.array(fitness), (outside == stage.referee.labels[rows]).mean(axis=1)
+    inside = predictions([cache[genome].out_of_bag for genome in genomes])
+    outside = predictions([cache[genome].outside for genome in genomes])
+    per_cluster = data.per_cluster(inside == data.labels)
+    has_voter = members @ ~genomes[:, : len(data.sizes)] > 0
+    fitness = [out_of_bag_mean(per_cluster, has_voter, data.sizes, each) for each in AVERAGES]
+    return np.array(fitness), (outside == prepared.held_out.labels[rows]).mean(axis=1)

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from precompute.evolution import source as sources
-from precompute.evolution.models import Bank, train_full_width
-from precompute.evolution.run import resumable
+from precompute.evolution.inputs import prepare_run
+from precompute.evolution.models import ModelCache, train_full_width
+from precompute.evolution.run import generations, read_checkpoint, write_checkpoint
 from precompute.evolution.source import GROUPING, Source
-from precompute.evolution.stage import Stage
 from precompute.executors import Executor
 from precompute.progress import console, tracked
 from precompute.tables.build import study_of_pool
@@ -20,36 +20,39 @@ from srm_core.study import Pool, Study
 
 
 def evolve(source: Source, settings: RunSettings, executor: Executor, checkpoint: Path) -> History:
-    stage = Stage.of(source.design, source.clusters(settings), settings)
-    if (found := len(stage.cast.clusters)) < settings.clusters:
+    prepared = prepare_run(source, settings)
+    if (found := len(prepared.schema.clusters)) < settings.clusters:
         console.print(f"The clusterer found {found} clusters, not {settings.clusters}.")
-    run = resumable(Bank(stage.arena, executor), stage.referee, stage.cast, checkpoint)
-    history = next(run)
-    if history.last:
+    history = read_checkpoint(checkpoint, prepared)
+    if history and history.last:
         console.print(f"Resuming after generation {history.last}.")
+    run = generations(prepared, ModelCache(prepared.data, executor), history)
+    history = history or next(run)
+    write_checkpoint(checkpoint, history.to_bytes())
     for _ in tracked(range(history.last, settings.generations), f"Evolving: {settings.title}"):
         history = next(run)
+        write_checkpoint(checkpoint, history.to_bytes())
     return history
 
 
-def champion_of(source: Source, history: History, executor: Executor, command: str = "") -> Study:
+def champion_study(
+    source: Source, history: History, executor: Executor, command: str = ""
+) -> Study:
     """Train the last generation's fittest ensemble again, as models that take every column."""
-    clusters, cast, settings = source.clusters(history.settings), history.cast, history.settings
-    stage = Stage.of(source.design, clusters, settings)
-    genomes, weights = (
-        history.of_champion(each)[-1] for each in (history.genomes, history.weights)
-    )
-    boosters = list(executor.map(train_full_width, stage.arena, genomes))
+    clusters, schema, settings = source.clusters(history.settings), history.schema, history.settings
+    prepared = prepare_run(source, settings)
+    genomes, weights = history.champion(history.genomes)[-1], history.champion(history.weights)[-1]
+    boosters = list(executor.map(train_full_width, prepared.data, genomes))
     trees = {"trees": settings.trees, "max_depth": settings.depth, "learning_rate": settings.rate}
-    count = len(cast.clusters)
+    count = len(schema.clusters)
     pool = Pool(
         models=tuple(f"Evolved {number + 1}" for number in range(len(genomes))),
         classes=source.design.labels.names,
         details=tuple(
             {
                 "hyperparameters": trees,
-                "trained_on": {GROUPING: np.compress(genome[:count], cast.clusters).tolist()},
-                "features": np.compress(genome[count:], cast.features).tolist(),
+                "trained_on": {GROUPING: np.compress(genome[:count], schema.clusters).tolist()},
+                "features": np.compress(genome[count:], schema.features).tolist(),
                 "weight": float(weight),
             }
             for genome, weight in zip(genomes, weights, strict=True)
@@ -62,7 +65,7 @@ def champion_of(source: Source, history: History, executor: Executor, command: s
         source.grouped_by(clusters),
         pool,
         boosters,
-        stage.encoding,
+        prepared.encoding,
         seed=settings.seed,
         title="",
         description=source.description,

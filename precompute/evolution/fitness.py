@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from precompute.evolution.models import Bank, winners
+from precompute.evolution.models import ModelCache, predicted_classes
 from srm_core.arrays import Array, Indices, Mask, Matrix, Vector
 from srm_core.records.history import distance_to_others
 
@@ -15,31 +15,31 @@ def out_of_bag_mean(accuracy: Array, is_scored: Mask, sizes: Indices, average: s
     return (accuracy * shares).sum(axis=-1) / shares.sum(axis=-1)
 
 
-def model_fitness(bank: Bank, genomes: Mask) -> Vector:
+def model_fitness(cache: ModelCache, genomes: Mask) -> Vector:
     """Return Eq. 5 for each model of one ensemble: accuracy + α·distance + β·(1 − used/k)."""
-    settings, sizes = bank.arena.settings, bank.arena.sizes
+    settings, sizes = cache.data.settings, cache.data.sizes
     bits = genomes[:, : len(sizes)]
-    per_cluster = np.array([bank[genome].accuracy for genome in genomes])
+    per_cluster = np.array([cache[genome].accuracy for genome in genomes])
     accuracy = out_of_bag_mean(per_cluster, ~bits, sizes, settings.average)
     distance = distance_to_others(bits)
     diversity = 1 - distance if settings.printed_sign else distance
     return accuracy + settings.alpha * diversity + settings.beta * (1 - bits.mean(axis=1))
 
 
-def ensemble_fitness(bank: Bank, genomes: Mask, weights: Vector) -> float:
+def ensemble_fitness(cache: ModelCache, genomes: Mask, weights: Vector) -> float:
     """Return the accuracy of the vote, in each cluster, of the models that never saw it.
 
     A cluster that every model saw goes unscored, which is how evolution games this fitness.
     Renormalising the weights over a cluster's voters would not change the winner.
     """
-    arena = bank.arena
-    votes = tally((bank[genome].out_of_bag for genome in genomes), weights)
-    accuracy = arena.per_cluster(winners(votes) == arena.labels)
-    has_voter = genomes[:, : len(arena.sizes)].sum(axis=0) < len(genomes)
-    return float(out_of_bag_mean(accuracy, has_voter, arena.sizes, arena.settings.average))
+    data = cache.data
+    votes = add_votes((cache[genome].out_of_bag for genome in genomes), weights)
+    accuracy = data.per_cluster(predicted_classes(votes) == data.labels)
+    has_voter = genomes[:, : len(data.sizes)].sum(axis=0) < len(genomes)
+    return float(out_of_bag_mean(accuracy, has_voter, data.sizes, data.settings.average))
 
 
-def tally(votes: Iterable[Matrix], weights: Vector) -> Matrix:
+def add_votes(votes: Iterable[Matrix], weights: Vector) -> Matrix:
     """Add weighted votes in order. Equal weights become exactly 1, so that ties stay ties."""
     scaled = (weights / weights.max()).astype(np.float32)
     total: Matrix | None = None

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from precompute.evolution.fitness import ensemble_fitness, meets_guard, model_fitness
-from precompute.evolution.models import Bank
+from precompute.evolution.models import ModelCache
 from precompute.evolution.operators import Operators
 from srm_core.arrays import Indices, Mask, Vector
 from srm_core.records.history import NO_PARENT, cosine_similarities
@@ -20,15 +20,15 @@ class Ensemble:
     parents: tuple[int, int] = (NO_PARENT, NO_PARENT)
 
     @classmethod
-    def founder(cls, genomes: Mask) -> "Ensemble":
+    def initial(cls, genomes: Mask) -> "Ensemble":
         count = len(genomes)
-        orphans = np.full((count, 2), NO_PARENT)
-        return cls(genomes, np.full(count, 1 / count), np.zeros(count, dtype=bool), orphans)
+        no_parents = np.full((count, 2), NO_PARENT)
+        return cls(genomes, np.full(count, 1 / count), np.zeros(count, dtype=bool), no_parents)
 
     @classmethod
     def survivor(cls, position: int, genomes: Mask, weights: Vector) -> "Ensemble":
         """Carry an ensemble into the next generation, each model its own parent."""
-        ensemble = replace(cls.founder(genomes), weights=weights, parents=(position, NO_PARENT))
+        ensemble = replace(cls.initial(genomes), weights=weights, parents=(position, NO_PARENT))
         ensemble.model_parents[:, 0] = position * len(genomes) + np.arange(len(genomes))
         return ensemble
 
@@ -46,19 +46,19 @@ class Offspring:
 
 
 class Generation:
-    def __init__(self, bank: Bank, operators: Operators) -> None:
-        self.bank, self.operators = bank, operators
+    def __init__(self, cache: ModelCache, operators: Operators) -> None:
+        self.cache, self.operators = cache, operators
         self.settings, self.rng = operators.settings, operators.rng
 
     def breed(self, population: list[Ensemble]) -> list[Ensemble]:
         # Every random draw is made here, in one order; workers only train.
-        broods = [self._brood(ensemble) for ensemble in population]
-        self.bank.train(child.genome for brood in broods for child in brood)
-        return self._select_ensembles(list(map(self._admit, population, broods)))
+        offspring = [self._offspring(ensemble) for ensemble in population]
+        self.cache.train(child.genome for children in offspring for child in children)
+        return self._select_ensembles(list(map(self._insert, population, offspring)))
 
-    def _brood(self, ensemble: Ensemble) -> list[Offspring]:
+    def _offspring(self, ensemble: Ensemble) -> list[Offspring]:
         settings, rng = self.settings, self.rng
-        fitness = model_fitness(self.bank, ensemble.genomes)
+        fitness = model_fitness(self.cache, ensemble.genomes)
         # Under crowding any model may breed: the fittest would only ever improve its own niche.
         is_crowding = settings.replacement == "crowding"
         parent = int(rng.integers(len(fitness)) if is_crowding else fitness.argmax())
@@ -72,21 +72,21 @@ class Generation:
         kinds = [True, False] if settings.two_mutants else [rng.random() < settings.feature_share]
         return [Offspring(self.operators.mutant(genome, kind), parents) for kind in kinds]
 
-    def _admit(self, ensemble: Ensemble, brood: list[Offspring]) -> Ensemble:
-        for child in brood:
-            # The guard passes over a victim that it needs. If it rejected the child instead, a run
+    def _insert(self, ensemble: Ensemble, children: list[Offspring]) -> Ensemble:
+        for child in children:
+            # The guard passes over a model that it needs. If it rejected the child instead, a run
             # would stall for good once the least fit model was one of a cluster's last voters.
-            for slot in self._victims(ensemble, child):
+            for slot in self._replaceable(ensemble, child):
                 changed = ensemble.with_model(slot, child)
-                if self._is_allowed(changed) and self._earns_place(ensemble, changed, slot):
+                if self._is_allowed(changed) and self._is_fit_enough(ensemble, changed, slot):
                     ensemble = changed
                     break
         return ensemble
 
-    def _victims(self, ensemble: Ensemble, child: Offspring) -> list[int]:
+    def _replaceable(self, ensemble: Ensemble, child: Offspring) -> list[int]:
         """Return the models that the child may replace, in order: never a sibling."""
         count, rule = self.operators.cluster_count, self.settings.replacement
-        fitness = model_fitness(self.bank, ensemble.genomes)
+        fitness = model_fitness(self.cache, ensemble.genomes)
         if rule == "random":
             order = self.rng.permutation(len(fitness))
         elif rule == "crowding":
@@ -94,13 +94,13 @@ class Generation:
             order = np.lexsort((fitness, -likeness[0].round(9)))
         else:
             order = np.argsort(fitness, kind="stable")[:-1]  # the parent survives
-        elders: list[int] = order[~ensemble.is_newborn[order]].tolist()
-        return elders[:1] if rule == "crowding" else elders
+        older: list[int] = order[~ensemble.is_newborn[order]].tolist()
+        return older[:1] if rule == "crowding" else older
 
-    def _earns_place(self, before: Ensemble, after: Ensemble, slot: int) -> bool:
+    def _is_fit_enough(self, before: Ensemble, after: Ensemble, slot: int) -> bool:
         if self.settings.replacement != "crowding":
             return True
-        old, new = (model_fitness(self.bank, each.genomes)[slot] for each in (before, after))
+        old, new = (model_fitness(self.cache, each.genomes)[slot] for each in (before, after))
         return bool(new > old)
 
     def _is_allowed(self, ensemble: Ensemble) -> bool:
@@ -108,7 +108,7 @@ class Generation:
 
     def _select_ensembles(self, population: list[Ensemble]) -> list[Ensemble]:
         """The two fittest ensembles have two children, which replace the two least fit."""
-        fitness = [ensemble_fitness(self.bank, each.genomes, each.weights) for each in population]
+        fitness = [ensemble_fitness(self.cache, each.genomes, each.weights) for each in population]
         ranking = np.argsort(np.negative(fitness), kind="stable")
         first, second = (population[position] for position in ranking[:2])
         if self.settings.algorithm == "wee":

@@ -14,7 +14,7 @@ from srm_core.records.settings import RunSettings
 
 
 @dataclass(frozen=True, eq=False)
-class Arena:
+class TrainingData:
     """All that a model may learn from or be selected on. It holds no held-out label."""
 
     inputs: Matrix  # the training rows, sorted by cluster
@@ -27,6 +27,11 @@ class Arena:
     @cached_property
     def sizes(self) -> Indices:
         return np.bincount(self.clusters)
+
+    @property
+    def genome_shape(self) -> tuple[int, int]:
+        """The numbers of clusters and of features."""
+        return len(self.sizes), self.inputs.shape[1]
 
     def per_cluster(self, is_right: Mask) -> Vector:
         """Return the accuracy in each cluster, along the last axis."""
@@ -46,60 +51,60 @@ class Model:
     accuracy: Vector  # per cluster; meaningful only out of bag
 
 
-def winners(votes: Array) -> Indices:
+def predicted_classes(votes: Array) -> Indices:
     """Return each row's class from (…, classes − 1, rows). A tie goes to the earlier class."""
     if votes.shape[-2] == 1:
         return (votes[..., 0, :] > 0).view(np.int8)
     return np.where(votes.max(axis=-2) > 0, votes.argmax(axis=-2) + 1, 0)
 
 
-def train_booster(arena: Arena, inputs: Matrix, labels: Indices) -> xgboost.Booster:
+def train_booster(data: TrainingData, inputs: Matrix, labels: Indices) -> xgboost.Booster:
     # `XGBClassifier` refuses a cluster with one class; a fixed start keeps its logits finite.
     objective: dict[str, Any] = (
         {"objective": "binary:logistic", "base_score": 0.5}
-        if arena.class_count == 2
-        else {"objective": "multi:softprob", "num_class": arena.class_count, "base_score": 0.5}
+        if data.class_count == 2
+        else {"objective": "multi:softprob", "num_class": data.class_count, "base_score": 0.5}
     )
-    settings = arena.settings
+    settings = data.settings
     parameters = {"max_depth": settings.depth, "eta": settings.rate, "nthread": 1, **objective}
     data = xgboost.DMatrix(inputs, label=labels, nthread=1)
     return xgboost.train(parameters, data, settings.trees)
 
 
-def train_model(arena: Arena, genome: Mask) -> Model:
-    is_in_bag, columns = genome[arena.clusters], genome[len(arena.sizes) :]
-    inputs = arena.inputs.compress(columns, axis=1)
-    booster = train_booster(arena, inputs[is_in_bag], arena.labels[is_in_bag])
-    unseen = np.concatenate([inputs[~is_in_bag], arena.outside.compress(columns, axis=1)])
-    return model_of(arena, is_in_bag, booster.inplace_predict(unseen))
+def train_model(data: TrainingData, genome: Mask) -> Model:
+    is_in_bag, columns = genome[data.clusters], genome[len(data.sizes) :]
+    inputs = data.inputs.compress(columns, axis=1)
+    booster = train_booster(data, inputs[is_in_bag], data.labels[is_in_bag])
+    unseen = np.concatenate([inputs[~is_in_bag], data.outside.compress(columns, axis=1)])
+    return model_of(data, is_in_bag, booster.inplace_predict(unseen))
 
 
-def model_of(arena: Arena, is_in_bag: Mask, probabilities: Array) -> Model:
+def model_of(data: TrainingData, is_in_bag: Mask, probabilities: Array) -> Model:
     """`probabilities` covers the out-of-bag rows and then the outside ones."""
     if probabilities.ndim == 1:
         probabilities = np.stack([1 - probabilities, probabilities]).T
-    if arena.settings.vote == "hard":
-        probabilities = np.eye(arena.class_count, dtype=np.float32)[probabilities.argmax(axis=1)]
+    if data.settings.vote == "hard":
+        probabilities = np.eye(data.class_count, dtype=np.float32)[probabilities.argmax(axis=1)]
     votes = probabilities.T[1:] - probabilities.T[0]
-    count = votes.shape[1] - len(arena.outside)
+    count = votes.shape[1] - len(data.outside)
     out_of_bag = np.zeros((len(votes), len(is_in_bag)), dtype=np.float32)
     out_of_bag[:, ~is_in_bag] = votes[:, :count]
-    accuracy = arena.per_cluster(winners(out_of_bag) == arena.labels)
+    accuracy = data.per_cluster(predicted_classes(out_of_bag) == data.labels)
     return Model(out_of_bag, votes[:, count:].copy(), accuracy)
 
 
-def train_full_width(arena: Arena, genome: Mask) -> xgboost.Booster:
+def train_full_width(data: TrainingData, genome: Mask) -> xgboost.Booster:
     """Train the same trees as `train_model`, as a booster that takes every column."""
-    is_in_bag = genome[arena.clusters]
-    inputs = np.where(genome[len(arena.sizes) :], arena.inputs[is_in_bag], np.nan)
-    return train_booster(arena, inputs, arena.labels[is_in_bag])
+    is_in_bag = genome[data.clusters]
+    inputs = np.where(genome[len(data.sizes) :], data.inputs[is_in_bag], np.nan)
+    return train_booster(data, inputs, data.labels[is_in_bag])
 
 
-class Bank:
+class ModelCache:
     """Trained models by genome."""
 
-    def __init__(self, arena: Arena, executor: Executor) -> None:
-        self.arena, self.executor = arena, executor
+    def __init__(self, data: TrainingData, executor: Executor) -> None:
+        self.data, self.executor = data, executor
         self._models: dict[bytes, Model] = {}
 
     def __getitem__(self, genome: Mask) -> Model:
@@ -108,16 +113,14 @@ class Bank:
     def train(self, genomes: Iterable[Mask]) -> None:
         """Train those that are new, the slowest first, so that workers finish together."""
         new = {each.tobytes(): each for each in genomes if each.tobytes() not in self._models}
-        count = len(self.arena.sizes)
+        count = len(self.data.sizes)
         queue = sorted(
-            new.values(), key=lambda each: -(self.arena.sizes @ each[:count]) * each[count:].sum()
+            new.values(), key=lambda each: -(self.data.sizes @ each[:count]) * each[count:].sum()
         )
-        for genome, model in zip(queue, self._train(queue), strict=True):
+        trained = self.executor.map(train_model, self.data, queue)
+        for genome, model in zip(queue, trained, strict=True):
             self._models[genome.tobytes()] = model
 
     def keep_only(self, genomes: Iterable[Mask]) -> None:
         """Forget the extinct, so that memory does not grow with the generations."""
         self._models = {each.tobytes(): self[each] for each in genomes}
-
-    def _train(self, genomes: list[Mask]) -> Iterable[Model]:
-        return self.executor.map(train_model, self.arena, genomes)

@@ -6,22 +6,21 @@ disagrees with others. They use EVE-OOD's genomes, mutations and number of train
 
 import numpy as np
 
-from precompute.evolution.models import Bank, winners
+from precompute.evolution.inputs import HeldOutLabels
+from precompute.evolution.models import ModelCache, predicted_classes
 from precompute.evolution.operators import Operators
-from precompute.evolution.run import Referee
 from srm_core.arrays import Array, Mask, Vector
 
 NOVELTY = 0.1  # its weight beside accuracy
 
 
-class Search:
-    def __init__(self, bank: Bank, referee: Referee) -> None:
-        self.bank, self.settings = bank, bank.arena.settings
-        self._rows = referee.splits["val-id"]
-        self._labels = referee.labels[self._rows]
+class QualityDiversity:
+    def __init__(self, cache: ModelCache, held_out: HeldOutLabels) -> None:
+        self.cache, self.settings = cache, cache.data.settings
+        self._rows = held_out.splits["val-id"]
+        self._labels = held_out.labels[self._rows]
         self._rng = np.random.default_rng(self.settings.seed)
-        shape = len(bank.arena.sizes), bank.arena.inputs.shape[1]
-        self._operators = Operators(self.settings, *shape, self._rng)
+        self._operators = Operators(self.settings, *cache.data.genome_shape, self._rng)
 
     def evo(self) -> Mask:
         """Evolve whole ensembles: a mutated copy of the best replaces the worst."""
@@ -32,7 +31,7 @@ class Search:
             child = population[quality.argmax()].copy()
             for slot in self._rng.permutation(len(child))[: len(population)]:
                 child[slot] = self._mutant(child[slot])
-            self.bank.train(child)
+            self.cache.train(child)
             population[quality.argmin()] = child
         predicted = np.array([self._predict(each) for each in population])
         return population[self._quality(predicted, predicted).argmax()]
@@ -53,21 +52,23 @@ class Search:
             slot = turn % len(team)
             worst = rank(slot).argmin()
             niches[slot, worst] = self._mutant(team[slot])
-            self.bank.train(niches[slot])
+            self.cache.train(niches[slot])
         for slot in range(len(team)):
             rank(slot)
         return team
 
     def _population(self) -> Mask:
         ensembles = [self._operators.first_ensemble() for _ in range(self.settings.ensembles)]
-        self.bank.train(np.concatenate(ensembles))
+        self.cache.train(np.concatenate(ensembles))
         return np.array(ensembles)
 
     def _mutant(self, genome: Mask) -> Mask:
         return self._operators.mutant(genome, self._rng.random() < self.settings.feature_share)
 
     def _predict(self, genomes: Mask) -> Array:
-        return winners(np.sum([self.bank[each].outside[:, self._rows] for each in genomes], axis=0))
+        return predicted_classes(
+            np.sum([self.cache[each].outside[:, self._rows] for each in genomes], axis=0)
+        )
 
     def _quality(self, predicted: Array, others: Array) -> Vector:
         novelty = (predicted[:, None] != others).mean(axis=(1, 2))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from distributed import Client, KilledWorker, Worker, WorkerPlugin, get_worker
+from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 from distributed.client import FutureCancelledError
 
 from precompute.executors.local import Item, Result, Shared
@@ -17,7 +17,7 @@ from srm_core.errors import InputError
 CONNECT_SECONDS = 10
 
 
-class _Parcel(WorkerPlugin):
+class _SharedValue(WorkerPlugin):
     """A `shared` value. As a plugin it reaches workers that join or restart later, which
     scattered data does not, and it does not draw every task to the worker that has it."""
 
@@ -37,23 +37,23 @@ class DaskCluster:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._shared: object = None
-        self._parcels: list[str] = []  # the last is that of `_shared`
+        self._plugins: list[str] = []  # the last is that of `_shared`
         self._open_maps = 0
 
     def map(
         self, task: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
     ) -> Iterator[Result]:
-        if not self._parcels or shared is not self._shared:
+        if not self._plugins or shared is not self._shared:
             if not self._open_maps:
-                self.recall_parcels()
-            parcel = _Parcel(shared)
-            self._client.register_plugin(parcel)
+                self.unregister_plugins()
+            plugin = _SharedValue(shared)
+            self._client.register_plugin(plugin)
             self._shared = shared
-            self._parcels.append(parcel.name)
+            self._plugins.append(plugin.name)
         # As bytes, so that Dask neither looks inside the items nor imports torch on the scheduler.
         calls = [pickle.dumps((task, item), pickle.HIGHEST_PROTOCOL) for item in items]
         futures = self._client.map(
-            _run, calls, key=task.__name__.strip("_"), pure=False, parcel=self._parcels[-1]
+            _run, calls, key=task.__name__.strip("_"), pure=False, plugin=self._plugins[-1]
         )
         self._open_maps += 1
         return self._results(deque(futures))
@@ -66,9 +66,9 @@ class DaskCluster:
             self._open_maps -= 1
             futures.clear()  # which cancels what has not started
 
-    def recall_parcels(self) -> None:
-        while self._parcels:
-            self._client.unregister_worker_plugin(self._parcels.pop())
+    def unregister_plugins(self) -> None:
+        while self._plugins:
+            self._client.unregister_worker_plugin(self._plugins.pop())
 
 
 @contextmanager
@@ -93,7 +93,7 @@ def dask_cluster(address: str) -> Iterator[DaskCluster]:
         finally:
             if client.status == "running":
                 with suppress(OSError):  # the scheduler may have just gone
-                    executor.recall_parcels()
+                    executor.unregister_plugins()
 
 
 def _connect(address: str) -> Client:
@@ -106,9 +106,8 @@ def _connect(address: str) -> Client:
         ) from error
 
 
-def _run(call: bytes, parcel: str) -> Any:
-    worker: Worker = get_worker()
-    shared = worker.plugins[parcel]
-    assert isinstance(shared, _Parcel)
+def _run(call: bytes, plugin: str) -> Any:
+    shared = get_worker().plugins[plugin]
+    assert isinstance(shared, _SharedValue)
     task, item = pickle.loads(call)  # written by our own client, as all of Dask's tasks are
     return task(shared.value(), item)

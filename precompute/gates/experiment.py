@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from precompute.evolution.champion import champion_of
+from precompute.evolution.champion import champion_study
+from precompute.evolution.inputs import held_out_splits
 from precompute.evolution.source import GROUPING, Source
-from precompute.evolution.stage import held_out_splits
 from precompute.executors import InProcess
-from precompute.gates.network import Lessons, train_gates
+from precompute.gates.network import GateData, train_gates
 from precompute.predictions.scoring import table_logits
 from precompute.progress import console, tracked
 from precompute.tables.build import build_study
@@ -40,7 +40,7 @@ class Experts:
     srm_weights: Vector
 
     @classmethod
-    def of(cls, name: str, design: Design, study: Study) -> "Experts":
+    def from_study(cls, name: str, design: Design, study: Study) -> "Experts":
         pool, logits = study.pool, table_logits(study, design.inputs)
         seen = [each["trained_on"][GROUPING] for each in pool.details]
         clusters = design.groupings[GROUPING].names
@@ -63,12 +63,12 @@ def gate_study(
     design = source.grouped_by(source.clusters(settings))
     ensembles = {}
     if listed:
-        ensembles["evolved"] = champion_of(source, runs[settings.key], InProcess())
+        ensembles["evolved"] = champion_study(source, runs[settings.key], InProcess())
     else:
         console.print("This study has no evolved ensemble, so only specialists are gated.")
     ensembles["specialists"] = _specialists(design, seed)
     for name, trained in ensembles.items():
-        yield gate_ensemble(design, Experts.of(name, design, trained), losses, seed, device)
+        yield gate_ensemble(design, Experts.from_study(name, design, trained), losses, seed, device)
 
 
 def _specialists(design: Design, seed: int) -> Study:
@@ -87,11 +87,11 @@ def gate_ensemble(
     inputs = graph_features(design.inputs, train, without=[design.holdout_column])
     confidence = experts.probabilities[:, labels, np.arange(len(labels))].T
     in_bag = experts.in_bag[clusters.codes[train]]
-    lessons = Lessons(
+    data = GateData(
         inputs[train], confidence[train], in_bag, inputs[design.fit], confidence[design.fit]
     )
     seeds = tracked(range(seed, seed + SEEDS), f"Training {len(losses)} gates, {experts.name}")
-    trained = [train_gates(lessons, losses, each, device) for each in seeds]
+    trained = [train_gates(data, losses, each, device) for each in seeds]
     gates, curves, kept_epochs = zip(*trained, strict=True)
     splits = held_out_splits(design)
 
@@ -125,7 +125,7 @@ def gate_ensemble(
         clusters=clusters.names,
         losses=losses,
         samples=samples,
-        scores=Scoreboard.of(results),
+        scores=Scoreboard.from_results(results),
         in_bag=experts.in_bag,
         mean_weights=np.mean(mean_weights, axis=0).swapaxes(0, 1),
         curves=np.stack(curves, axis=1),

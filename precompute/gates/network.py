@@ -16,7 +16,7 @@ BLOCK_ROWS = 8192
 
 
 @dataclass(frozen=True)
-class Lessons:
+class GateData:
     """All that a gate may learn from. Confidence is an expert's probability of the true class."""
 
     inputs: Matrix
@@ -71,14 +71,12 @@ def gate_losses(logits: Tensor, cross_entropy: Tensor, in_bag: Tensor, terms: Te
 
 
 def train_gates(
-    lessons: Lessons, losses: Sequence[Loss], seed: int, device: torch.device
+    data: GateData, losses: Sequence[Loss], seed: int, device: torch.device
 ) -> tuple[Gates, Array, Array]:
     """Return the gates at their best epochs on val-id, their curves, and those epochs."""
     generator = torch.Generator().manual_seed(seed)
-    inputs, in_bag = (
-        torch.as_tensor(each, device=device) for each in (lessons.inputs, lessons.in_bag)
-    )
-    cross_entropy = -torch.as_tensor(lessons.confidence, dtype=torch.float32, device=device).log()
+    inputs, in_bag = (torch.as_tensor(each, device=device) for each in (data.inputs, data.in_bag))
+    cross_entropy = -torch.as_tensor(data.confidence, dtype=torch.float32, device=device).log()
     terms = torch.tensor(losses, dtype=torch.float32, device=device)
     gates = Gates(len(losses), inputs.shape[1], in_bag.shape[1], generator).to(device)
     optimiser = torch.optim.Adam(gates.parameters(), STEP_SIZE, fused=True)
@@ -87,7 +85,7 @@ def train_gates(
         return gate_losses(gates(inputs[rows]), cross_entropy[rows], in_bag[rows], terms)
 
     def validation_loss() -> Array:
-        mixed = (gates.weights(lessons.validation_inputs) * lessons.validation_confidence).sum(-1)
+        mixed = (gates.weights(data.validation_inputs) * data.validation_confidence).sum(-1)
         return -np.log(mixed).mean(axis=1)
 
     curves = np.full((len(losses), MOST_EPOCHS + 1, 2), np.nan, dtype=np.float32)

@@ -23,7 +23,7 @@ def run_figures(runs: Sequence[History], prediction: str) -> dict[str, Figure]:
     """Return four figures by title. Colour tells the runs apart, and dashes their curves."""
 
     def scores(run: History) -> Curves:
-        splits = dict.fromkeys(each(run.cast.splits) for each in (inside_split, hardest_split))
+        splits = dict.fromkeys(each(run.schema.splits) for each in (inside_split, hardest_split))
         found = {split: run.scores(split, prediction) for split in splits}
         return {"fitness": run.fitness.max(axis=1), **found}
 
@@ -69,7 +69,7 @@ def run_figures(runs: Sequence[History], prediction: str) -> dict[str, Figure]:
 
 def term_figures(runs: Sequence[History], term: str, symbol: str) -> dict[str, Figure]:
     """The paper's Figures 4 and 5, for runs that differ in α or β alone."""
-    inside, outside = inside_split(runs[0].cast.splits), hardest_split(runs[0].cast.splits)
+    inside, outside = inside_split(runs[0].schema.splits), hardest_split(runs[0].schema.splits)
 
     def compared(curve: Callable[[History], Vector], axis: str, form: str, **look: Any) -> Figure:
         traces = [

@@ -57,7 +57,7 @@ def printed_table_two_rows() -> TextTable:
 def presets_table(runs: Mapping[str, Sequence[History]]) -> TextTable:
     """Compare presets at their last generation. The first is the reference; seeds are paired."""
     reference = next(iter(runs))
-    splits = [each for each in runs[reference][0].cast.splits if each != "val-id"]
+    splits = [each for each in runs[reference][0].schema.splits if each != "val-id"]
     shifted = [each for each in splits if each.endswith("-ood")]
 
     def final(preset: str, split: str) -> np.ndarray:
@@ -69,7 +69,7 @@ def presets_table(runs: Mapping[str, Sequence[History]]) -> TextTable:
         row = [
             preset,
             f"{diversity.mean():.2f} ({diversity.min():.2f} to {diversity.max():.2f})",
-            f"{np.mean([run.of_champion(run.unscored)[-1] for run in seeds]):.1f}",
+            f"{np.mean([run.champion(run.unscored)[-1] for run in seeds]):.1f}",
             f"{100 * np.mean([run.fitness[-1].max() for run in seeds]):.2f}",
             *(f"{100 * final(preset, split).mean():.2f}" for split in splits),
         ]

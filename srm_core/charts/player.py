@@ -14,18 +14,18 @@ def player_data(history: History, is_growing: bool) -> dict[str, Any]:
     def rounded(values: Array) -> Any:
         return values.round(6).tolist()
 
-    cast, split = history.cast, inside_split(history.cast.splits)
+    schema, split = history.schema, inside_split(history.schema.splits)
     return {
         "title": history.settings.title,
-        "clusters": list(cast.clusters),
-        "sizes": list(cast.cluster_sizes),
-        "features": list(cast.features),
+        "clusters": list(schema.clusters),
+        "sizes": list(schema.cluster_sizes),
+        "features": list(schema.features),
         "models": history.settings.models,
         "planned": history.settings.generations if is_growing else history.last,
         "genomes": base64.b64encode(np.packbits(history.genomes).tobytes()).decode(),
         "newborn": base64.b64encode(np.packbits(history.is_newborn).tobytes()).decode(),
         "fitness": rounded(history.fitness),
-        "accuracy": rounded(history.accuracy[..., cast.splits.index(split)]),
+        "accuracy": rounded(history.accuracy[..., schema.splits.index(split)]),
         "diversity": rounded(history.diversity),
         "split": split,
     }

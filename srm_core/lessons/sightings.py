@@ -114,7 +114,7 @@ def overshoot() -> Sighting:
 
 def evolution_and_gates() -> Sighting:
     study = Study.open("adult-evolved")
-    run = read_runs(study)[1][RunSettings.of("paper").key]
+    run = read_runs(study)[1][RunSettings.from_preset("paper").key]
     lead = read_gates(study)["evolved"].scores.lead("vanilla", "uniform", "test-ood")
     return Sighting(
         f"{ADULT}, the paper's fitness climbs to {run.fitness[-1].max():.1%} while accuracy on new "

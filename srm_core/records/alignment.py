@@ -34,7 +34,7 @@ class Alignment:
     cells: Sequence[Cell]
     split: str
     models: int  # in an ensemble
-    bank: int  # models that a cell's ensembles are drawn from
+    candidates: int  # models that a cell's ensembles are drawn from
     fitness: Array  # (cells, ways to average, ensembles)
     accuracy: Array  # (cells, ensembles)
 
@@ -49,20 +49,20 @@ class Alignment:
         return 0.0 if is_flat else float(np.corrcoef(fitness, accuracy)[0, 1])
 
     def part(self) -> Part:
-        about = {"split": self.split, "models": self.models, "bank": self.bank}
+        about = {"split": self.split, "models": self.models, "bank": self.candidates}
         arrays = pack({"fitness": self.fitness, "accuracy": self.accuracy})
         return Part({**about, "cells": list(map(asdict, self.cells))}, {"scores.npz": arrays})
 
-    @classmethod
-    def of(cls, study: Study) -> "Alignment":
-        with reading_part(PART):
-            part = study.parts[PART]
-            about, arrays = part.description, unpack(part.files["scores.npz"])
-            cells = [Cell(**each) for each in about["cells"]]
-            if not all(each.clusterer in CLUSTERERS and each.start in STARTS for each in cells):
-                raise ValueError("it names an unknown clusterer or start")
-            count = arrays["accuracy"].shape[1]
-            require_shapes(
-                arrays, fitness=(len(cells), len(AVERAGES), count), accuracy=(len(cells), count)
-            )
-            return cls(cells, about["split"], about["models"], about["bank"], **arrays)
+
+def read_alignment(study: Study) -> Alignment:
+    with reading_part(PART):
+        part = study.parts[PART]
+        about, arrays = part.description, unpack(part.files["scores.npz"])
+        cells = [Cell(**each) for each in about["cells"]]
+        if not all(each.clusterer in CLUSTERERS and each.start in STARTS for each in cells):
+            raise ValueError("it names an unknown clusterer or start")
+        count = arrays["accuracy"].shape[1]
+        require_shapes(
+            arrays, fitness=(len(cells), len(AVERAGES), count), accuracy=(len(cells), count)
+        )
+        return Alignment(cells, about["split"], about["models"], about["bank"], **arrays)

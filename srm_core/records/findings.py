@@ -30,9 +30,9 @@ def hardest_split(splits: Sequence[str]) -> str:
 
 def run_finding(history: History) -> tuple[str, str]:
     """Return whether the run's fitness can be believed, and the figures behind that."""
-    split = inside_split(history.cast.splits)
+    split = inside_split(history.schema.splits)
     fitness, accuracy = history.fitness[-1].max(), history.scores(split)[-1]
-    unscored = history.of_champion(history.unscored)[-1]
+    unscored = history.champion(history.unscored)[-1]
     diversity = history.diversity.mean(axis=1)
     margin = BEYOND_CHANCE * history.standard_error(split)
     if fitness - accuracy > margin:
@@ -41,7 +41,7 @@ def run_finding(history: History) -> tuple[str, str]:
         verdict = "underrates itself"
     else:
         verdict = "hides clusters from its fitness" if unscored else "keeps its fitness honest"
-    blind = f"{unscored} of {len(history.cast.clusters)} clusters" if unscored else "no cluster"
+    blind = f"{unscored} of {len(history.schema.clusters)} clusters" if unscored else "no cluster"
     return f"{history.settings.title} {verdict}:", (
         f"{fitness:.1%} against {accuracy:.1%} on {split}, with {blind} left unscored. "
         f"Mean diversity goes from {diversity[0]:.2f} to {diversity[-1]:.2f}."
@@ -49,7 +49,7 @@ def run_finding(history: History) -> tuple[str, str]:
 
 
 def single_seed_caution(history: History) -> str:
-    reach = ndtri(TAILS[1]) * history.standard_error(hardest_split(history.cast.splits))
+    reach = ndtri(TAILS[1]) * history.standard_error(hardest_split(history.schema.splits))
     return (
         f"One seed each. One accuracy is good to ±{100 * reach:.1f} points, so read the last "
         "chart for large differences only."
@@ -59,7 +59,9 @@ def single_seed_caution(history: History) -> str:
 def repeated_presets(listed: Mapping[str, RunSettings]) -> dict[str, list[str]]:
     """Return each preset's default runs on the seeds that all presets have, if several."""
     seeds = sorted({each.seed for each in listed.values()})
-    keys = {name: [RunSettings.of(name, seed=seed).key for seed in seeds] for name in PRESETS}
+    keys = {
+        name: [RunSettings.from_preset(name, seed=seed).key for seed in seeds] for name in PRESETS
+    }
     shared = [n for n in range(len(seeds)) if all(each[n] in listed for each in keys.values())]
     order = sorted(PRESETS, key=lambda name: name != "paper")
     return {name: [keys[name][n] for n in shared] for name in order} if len(shared) > 1 else {}

@@ -16,11 +16,12 @@ from srm_core.study.pieces import Lazy
 PART = "evolution"
 CHECKPOINT = "run.npz"  # in DIR.partial, while a run lasts
 NO_PARENT = -1
+SPLITS = ("val-id", "val-ood", "test-id", "test-ood")
 PREDICTIONS = ("champion", "bagged", "fitness-weighted")
 
 
 @dataclass(frozen=True)
-class Cast:
+class Schema:
     """What a run's genomes and scores refer to."""
 
     clusters: Sequence[str]
@@ -36,7 +37,7 @@ class History:
     """Each array's first axes are (generations + 1, ensembles), then models where it has them."""
 
     settings: RunSettings
-    cast: Cast
+    schema: Schema
     genomes: Mask  # a bit per cluster, then a bit per feature
     weights: Array  # of each model in its ensemble
     model_fitness: Array  # Eq. 5
@@ -53,24 +54,24 @@ class History:
 
     @property
     def cluster_bits(self) -> Mask:
-        return self.genomes[..., : len(self.cast.clusters)]
+        return self.genomes[..., : len(self.schema.clusters)]
 
     @property
     def feature_bits(self) -> Mask:
-        return self.genomes[..., len(self.cast.clusters) :]
+        return self.genomes[..., len(self.schema.clusters) :]
 
-    def of_champion(self, values: Array) -> Array:
+    def champion(self, values: Array) -> Array:
         """Keep each generation's fittest ensemble."""
         return values[np.arange(len(values)), self.fitness.argmax(axis=1)]
 
     def scores(self, split: str, prediction: str = "champion") -> Vector:
         """Return each generation's accuracy on a split."""
-        ways = [self.of_champion(self.accuracy), *self.combined_accuracy.swapaxes(0, 1)]
-        return ways[PREDICTIONS.index(prediction)][:, self.cast.splits.index(split)]
+        ways = [self.champion(self.accuracy), *self.combined_accuracy.swapaxes(0, 1)]
+        return ways[PREDICTIONS.index(prediction)][:, self.schema.splits.index(split)]
 
     def standard_error(self, split: str) -> float:
         """Return that of the last champion's accuracy. Four added rows keep it above 0."""
-        rows = self.cast.split_sizes[self.cast.splits.index(split)]
+        rows = self.schema.split_sizes[self.schema.splits.index(split)]
         accuracy = (self.scores(split)[-1] * rows + 2) / (rows + 4)
         return float(np.sqrt(accuracy * (1 - accuracy) / rows))
 
@@ -88,29 +89,29 @@ class History:
         return {name: each for name, each in vars(self).items() if isinstance(each, np.ndarray)}
 
     def to_bytes(self) -> bytes:
-        about = json.dumps({"settings": asdict(self.settings), "cast": asdict(self.cast)})
+        about = json.dumps({"settings": asdict(self.settings), "cast": asdict(self.schema)})
         return pack({"about": np.frombuffer(about.encode(), np.uint8), **self.arrays()})
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "History":
         arrays = unpack(content)
         about = json.loads(arrays.pop("about").tobytes())
-        settings, cast = RunSettings(**about["settings"]), Cast(**about["cast"])
+        settings, schema = RunSettings(**about["settings"]), Schema(**about["cast"])
         ensembles = (len(arrays["fitness"]), settings.ensembles)
         models = (*ensembles, settings.models)
         require_shapes(
             arrays,
-            genomes=(*models, len(cast.clusters) + len(cast.features)),
+            genomes=(*models, len(schema.clusters) + len(schema.features)),
             weights=models,
             model_fitness=models,
             is_newborn=models,
             model_parents=(*models, 2),
             ensemble_parents=(*ensembles, 2),
             fitness=ensembles,
-            accuracy=(*ensembles, len(cast.splits)),
-            combined_accuracy=(ensembles[0], 2, len(cast.splits)),
+            accuracy=(*ensembles, len(schema.splits)),
+            combined_accuracy=(ensembles[0], 2, len(schema.splits)),
         )
-        return cls(settings, cast, **arrays)
+        return cls(settings, schema, **arrays)
 
 
 def cosine_similarities(first: Mask, second: Mask) -> Array:

@@ -17,7 +17,7 @@ class Scoreboard:
     by_seed: Array  # (methods, seeds, splits) accuracies
 
     @classmethod
-    def of(cls, results: Mapping[str, Sequence[Mapping[str, Mask]]]) -> "Scoreboard":
+    def from_results(cls, results: Mapping[str, Sequence[Mapping[str, Mask]]]) -> "Scoreboard":
         """`results` has each row's correctness by method, then seed, then split."""
         splits = list(next(iter(results.values()))[0])
         stacks = {

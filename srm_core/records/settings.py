@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from srm_core.errors import InputError, require_one_of
@@ -87,7 +87,7 @@ class RunSettings:
     seed: int = 0
 
     @classmethod
-    def of(cls, preset: str = "guarded", **changes: Any) -> "RunSettings":
+    def from_preset(cls, preset: str = "guarded", **changes: Any) -> "RunSettings":
         """Start from a preset. A change of None leaves the preset's value."""
         require_one_of(preset, PRESETS, "preset")
         given = {name: value for name, value in changes.items() if value is not None}
@@ -117,13 +117,8 @@ class RunSettings:
 
     def changes(self) -> dict[str, Any]:
         """Return the fields that differ from the preset's."""
-        usual = RunSettings.of(self.preset)
-        names = [field.name for field in fields(self)]
-        return {
-            name: getattr(self, name)
-            for name in names
-            if getattr(self, name) != getattr(usual, name)
-        }
+        usual = RunSettings.from_preset(self.preset)
+        return {name: value for name, value in vars(self).items() if value != getattr(usual, name)}
 
     def flags(self) -> list[str]:
         """Return the options of `precompute evolve` that give these settings."""

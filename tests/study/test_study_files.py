@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 from precompute.evolution.source import source_of
 from srm_core import Study, solve
 from srm_core.graph import DISTANCES
-from srm_core.records.alignment import Alignment
+from srm_core.records.alignment import read_alignment
 from srm_core.records.gates import read_gates
 from srm_core.records.history import read_runs
 from srm_core.records.table_one import read_table_one
@@ -71,8 +71,8 @@ def test_version_1s_parts_and_exported_weights_open_whole():
     gates = read_gates(study)["evolved"]
     assert gates.scores.accuracy("uniform", "test-ood").estimate == pytest.approx(uniform)
     assert read_table_one(study).methods == gates.scores.methods
-    assert [cell.key for cell in Alignment.of(study).cells] == ["kmeans-4-at-most-2"]
-    assert list(source_of(study).design.inputs) == history.cast.features
+    assert [cell.key for cell in read_alignment(study).cells] == ["kmeans-4-at-most-2"]
+    assert list(source_of(study).design.inputs) == history.schema.features
     assert (
         xgboost.Booster(model_file=bytearray(study.parts["models"].files["0.ubj"])).num_features()
         == 4

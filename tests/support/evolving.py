@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from precompute.evolution.models import Bank
+from precompute.evolution.inputs import prepare_run
+from precompute.evolution.models import ModelCache
 from precompute.evolution.run import generations
 from precompute.evolution.source import Source
-from precompute.evolution.stage import Stage
 from precompute.executors import InProcess
 from precompute.tables.design import Design, split_environments
 from srm_core.records.settings import RunSettings
@@ -51,16 +51,12 @@ def small_source(classes=2):
 
 
 def small_settings(preset="guarded", **changes):
-    return RunSettings.of(preset, **{**SMALL, **changes})
-
-
-def stage_of(source, settings):
-    return Stage.of(source.design, source.clusters(settings), settings)
+    return RunSettings.from_preset(preset, **{**SMALL, **changes})
 
 
 def run_of(source, settings):
-    stage = stage_of(source, settings)
-    return list(generations(Bank(stage.arena, InProcess()), stage.referee, stage.cast))[-1]
+    prepared = prepare_run(source, settings)
+    return list(generations(prepared, ModelCache(prepared.data, InProcess())))[-1]
 
 
 def with_flipped_labels(source, rows):

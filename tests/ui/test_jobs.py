@@ -24,6 +24,7 @@ def endless(tmp_path):
     return ["predictions", "pipe.csv", "--target=y", "--out=out"]
 
 
+@pytest.mark.slow
 def test_a_failure_is_the_commands_own_message(tmp_path):
     (tmp_path / "precompute.py").write_text("print('a visitor chose this name')")
     job = ended(jobs.Job(["predictions", "none.csv", "--out=out"], tmp_path))

@@ -8,7 +8,7 @@ from srm_core.charts.curves import term_figures
 from srm_core.records import alignment, findings, table_one
 from srm_core.records.settings import AVERAGES
 from srm_core.ui import components
-from srm_core.ui.panels.part_pages import Subject, figure_grid, has_part
+from srm_core.ui.panels.part_pages import NamedStudy, figure_grid, has_part
 from srm_core.ui.panels.shared import look_closer
 from srm_core.ui.state import caches
 from srm_core.ui.state.url import UrlState
@@ -17,22 +17,22 @@ from srm_core.ui.widgets.text import paragraph
 TERMS = {"alpha": "α", "beta": "β"}
 
 
-def details(url: UrlState, subject: Subject) -> None:
-    listed, _ = caches.read_runs(subject.study)
+def details(url: UrlState, named: NamedStudy) -> None:
+    listed, _ = caches.read_runs(named.study)
     panels = {"alignment": ("Does fitness predict accuracy?", _alignment)}
     if findings.repeated_presets(listed):
         panels["diversity"] = "Can diversity be kept?", _diversity
     if all(findings.term_families(listed, term) for term in TERMS):
         panels["terms"] = "The effects of α and β", _terms
-    if table_one.PART in subject.study.parts:
+    if table_one.PART in named.study.parts:
         panels["table-1"] = "Table 1", _table_one
-    look_closer(url, "topic", panels)(url, subject)
+    look_closer(url, "topic", panels)(url, named)
 
 
-def _alignment(url: UrlState, subject: Subject) -> None:
-    if not has_part(url, subject, alignment.PART):
+def _alignment(url: UrlState, named: NamedStudy) -> None:
+    if not has_part(url, named, alignment.PART):
         return
-    grid = caches.read_alignment(subject.study)
+    grid = caches.read_alignment(named.study)
     average = url.pick(
         st.segmented_control,
         "average",
@@ -45,7 +45,7 @@ def _alignment(url: UrlState, subject: Subject) -> None:
     paragraph(backing, "finding", finding)
     paragraph(
         f"Each cell is r² between fitness and {grid.split} accuracy over {grid.accuracy.shape[1]} "
-        f"random ensembles of {grid.models}, drawn from a bank of {grid.bank} models. ↓ marks a "
+        f"random ensembles of {grid.models}, drawn from {grid.candidates} models. ↓ marks a "
         "falling trend. Each row is a way to cluster the training rows into k clusters, and each "
         "block a start: how many of them a model trains on (Gaussian: about half). A high "
         "r² among poor ensembles does not make them good, so choose a cell and read its scatter.",
@@ -64,8 +64,8 @@ def _alignment(url: UrlState, subject: Subject) -> None:
     components.chart("scatter", scatter_figure(grid, cell, average), "Accuracy against fitness")
 
 
-def _diversity(url: UrlState, subject: Subject) -> None:
-    listed, runs = caches.read_runs(subject.study)
+def _diversity(url: UrlState, named: NamedStudy) -> None:
+    listed, runs = caches.read_runs(named.study)
     presets = findings.repeated_presets(listed)
     paragraph(
         "The paper asks how to keep a few clusters from taking over. In the diverse preset any "
@@ -81,8 +81,8 @@ def _diversity(url: UrlState, subject: Subject) -> None:
     components.table(sheet, "The presets over several seeds")
 
 
-def _terms(url: UrlState, subject: Subject) -> None:
-    listed, runs = caches.read_runs(subject.study)
+def _terms(url: UrlState, named: NamedStudy) -> None:
+    listed, runs = caches.read_runs(named.study)
     with st.container(horizontal=True, gap="medium"):
         term = url.pick(
             st.segmented_control,
@@ -102,8 +102,8 @@ def _terms(url: UrlState, subject: Subject) -> None:
     figure_grid("terms", term_figures(compared, term, TERMS[term]))
 
 
-def _table_one(url: UrlState, subject: Subject) -> None:
-    scores = caches.read_table_one(subject.study)
+def _table_one(url: UrlState, named: NamedStudy) -> None:
+    scores = caches.read_table_one(named.study)
     finding, backing = findings.table_one_finding(scores)
     paragraph(backing, "finding", finding)
     with st.container(key="wide-table"):

@@ -15,7 +15,7 @@ from srm_core.records.history import PREDICTIONS, History
 from srm_core.records.settings import RunSettings
 from srm_core.ui import components
 from srm_core.ui.panels import own_run
-from srm_core.ui.panels.part_pages import Subject, figure_grid
+from srm_core.ui.panels.part_pages import NamedStudy, figure_grid
 from srm_core.ui.state import caches
 from srm_core.ui.state.studies import visible_studies
 from srm_core.ui.state.url import UrlState
@@ -28,10 +28,10 @@ REFRESH_SECONDS = 1
 Choices = dict[str, tuple[str, Callable[[], History | None]]]  # by key: a title and a loader
 
 
-def two_runs(url: UrlState, subject: Subject) -> None:
-    yours = own_run.of_visitor(url, subject)
-    choices = _choices(subject)
-    first, gamed = next(iter(choices)), RunSettings.of("paper").key
+def two_runs(url: UrlState, named: NamedStudy) -> None:
+    yours = own_run.visitors_run(url, named)
+    choices = _choices(named)
+    first, gamed = next(iter(choices)), RunSettings.from_preset("paper").key
     defaults = (gamed, first) if gamed in choices and gamed != first else (first, NONE)
     if yours:
         choices[own_run.KEY] = f"Your run: {yours.settings.title}", yours.history
@@ -69,18 +69,18 @@ def two_runs(url: UrlState, subject: Subject) -> None:
         url.write("Evolution")  # the frame does not, when only this fragment runs
 
     st.fragment(follow, run_every=REFRESH_SECONDS if is_live else None)()
-    own_run.form(url, subject)
+    own_run.form(url, named)
     if runs := load():
         _curves(url, runs)
 
 
-def _choices(subject: Subject) -> Choices:
+def _choices(named: NamedStudy) -> Choices:
     """Return the study's runs, then those of other studies of the same data."""
     choices: Choices = {}
-    dataset = subject.study.tags.get("dataset")
+    dataset = named.study.tags.get("dataset")
     others = caches.readable_studies(visible_studies())
-    for name, study in {subject.name: subject.study, **others}.items():
-        is_own = name == subject.name
+    for name, study in {named.name: named.study, **others}.items():
+        is_own = name == named.name
         if is_own or (history.PART in study.parts and study.tags.get("dataset") == dataset):
             listed, runs = caches.read_runs(study)
             for key, settings in listed.items():

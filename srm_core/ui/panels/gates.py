@@ -12,7 +12,7 @@ from srm_core.metrics.table import ACCURACY
 from srm_core.records.findings import gate_finding, hardest_split
 from srm_core.records.gates import GRID, NAMED, STOPS, GateResults, Loss, name_of_loss
 from srm_core.ui import components
-from srm_core.ui.panels.part_pages import Subject
+from srm_core.ui.panels.part_pages import NamedStudy
 from srm_core.ui.state import caches
 from srm_core.ui.state.url import UrlState
 from srm_core.ui.widgets.text import paragraph
@@ -40,8 +40,8 @@ class Choice:
         return list(dict.fromkeys([*NAMED, *extra, self.name]))
 
 
-def controls(url: UrlState, subject: Subject) -> Choice:
-    ensembles = caches.read_gates(subject.study)
+def controls(url: UrlState, named: NamedStudy) -> Choice:
+    ensembles = caches.read_gates(named.study)
     first, *columns = st.columns([4, 3, 3, 3], gap="medium")
     name = url.pick(
         first.segmented_control,
@@ -90,7 +90,7 @@ def verdict(choice: Choice) -> None:
     )
 
 
-def table_two(url: UrlState, subject: Subject, choice: Choice) -> None:
+def table_two(url: UrlState, named: NamedStudy, choice: Choice) -> None:
     scores = choice.results.scores
     st.subheader("Table 2", anchor=False)
     with st.container(key="wide-table"):
@@ -105,7 +105,7 @@ def table_two(url: UrlState, subject: Subject, choice: Choice) -> None:
         "ceiling, not a method. Choosing a loss by its test score is peeking.",
         "note",
     )
-    if subject.study.tags.get("dataset") == "Adult":
+    if named.study.tags.get("dataset") == "Adult":
         with url.expander("printed", "The paper's Table 2, as printed"):
             components.table(tables.printed_table_two_rows(), "The paper's Table 2")
             paragraph(

@@ -15,7 +15,7 @@ from srm_core.records.history import CHECKPOINT, History, read_runs
 from srm_core.records.settings import ALGORITHMS, CLUSTERERS, PRESETS, STARTS, RunSettings
 from srm_core.study import Study
 from srm_core.study.writing import working_folder
-from srm_core.ui.panels.part_pages import Subject
+from srm_core.ui.panels.part_pages import NamedStudy
 from srm_core.ui.state.jobs import Job, is_read_only
 from srm_core.ui.state.studies import visible_studies
 from srm_core.ui.state.url import UrlState
@@ -67,16 +67,16 @@ class OwnRun:
 _recent: dict[str, OwnRun] = {}
 
 
-def of_visitor(url: UrlState, subject: Subject) -> OwnRun | None:
+def visitors_run(url: UrlState, named: NamedStudy) -> OwnRun | None:
     run = _recent.get(url.choice("own-run", ["", *_recent]))
-    return run if run and run.source == _folder_of(subject) else None
+    return run if run and run.source == _folder_of(named) else None
 
 
-def _folder_of(subject: Subject) -> Path:
-    return visible_studies()[subject.name].resolve()
+def _folder_of(named: NamedStudy) -> Path:
+    return visible_studies()[named.name].resolve()
 
 
-def form(url: UrlState, subject: Subject) -> None:
+def form(url: UrlState, named: NamedStudy) -> None:
     with (expander := url.expander("own", "Run your own")), showing_errors():
         if not expander.open:
             return
@@ -86,19 +86,19 @@ def form(url: UrlState, subject: Subject) -> None:
                 values[name] = url.pick(st.selectbox, f"own-{name}", label, titles, help=about)
         with st.container(horizontal=True):
             values |= {name: _number(url, name) for name in NUMBERS}
-        settings = RunSettings.of(**values)
+        settings = RunSettings.from_preset(**values)
         if is_read_only():
             paragraph("This server is read-only. On your own machine, run:", "note")
         elif st.button("Start the run", type="primary", help="Trains real models, on one core."):
-            if (earlier := of_visitor(url, subject)) and earlier.job.is_running:
+            if (earlier := visitors_run(url, named)) and earlier.job.is_running:
                 raise InputError("Your last run is still going. Cancel it, or wait for it to end.")
-            url.set("own-run", _start(subject, settings))
+            url.set("own-run", _start(named, settings))
             url.set("right", KEY)
             url.set("generation")
             url.set("own")
             url.write("Evolution")
             st.rerun()
-        words = ["python", "-m", "precompute", "evolve", subject.name, *settings.flags()]
+        words = ["python", "-m", "precompute", "evolve", named.name, *settings.flags()]
         st.code(shlex.join([*words, "--out", "studies/my-run"]), "sh", wrap_lines=True)
 
 
@@ -111,9 +111,9 @@ def _number(url: UrlState, name: str) -> float:
     return value
 
 
-def _start(subject: Subject, settings: RunSettings) -> str:
+def _start(named: NamedStudy, settings: RunSettings) -> str:
     scratch = TemporaryDirectory(prefix="srm-lab-", ignore_cleanup_errors=True)
-    source, token = _folder_of(subject), secrets.token_urlsafe(9)
+    source, token = _folder_of(named), secrets.token_urlsafe(9)
     job = Job(["evolve", str(source), *settings.flags(), "--out", "study"], Path(scratch.name))
     _recent[token] = OwnRun(source, settings, scratch, job)
     for old in list(_recent)[:-MOST_KEPT]:
@@ -125,9 +125,9 @@ def status(run: OwnRun) -> None:
     history, planned = run.history(), run.settings.generations
     if run.job.is_running:
         done = 0 if history is None else history.last
-        stage = f"generation {done} of {planned}" if history else "clustering and training"
+        prepared = f"generation {done} of {planned}" if history else "clustering and training"
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.progress(done / planned, f"Your run: {stage}…")
+            st.progress(done / planned, f"Your run: {prepared}…")
             st.button("Cancel", on_click=run.job.cancel, help="The generations so far stay.")
     elif run.job.failure:
         kept = f" Generations 0 to {history.last} are kept." if history else ""

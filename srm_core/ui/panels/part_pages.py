@@ -24,12 +24,12 @@ ADDED_BY = {
 
 
 @dataclass(frozen=True)
-class Subject:
+class NamedStudy:
     name: str
     study: Study
 
 
-def open_subject(url: UrlState, question: str, introduction: str) -> Subject:
+def introduce_study(url: UrlState, question: str, introduction: str) -> NamedStudy:
     with st.sidebar:
         paragraph(
             "This page follows Merrill and Huang, Multi-Level Selection for OOD Ensembles. Their "
@@ -47,22 +47,22 @@ def open_subject(url: UrlState, question: str, introduction: str) -> Subject:
         )
     st.title(question, anchor=False)
     paragraph(f"{study.description} {introduction}", "note", f"{study.title or name}.")
-    return Subject(name, study)
+    return NamedStudy(name, study)
 
 
-def has_part(url: UrlState, subject: Subject, part: str) -> bool:
+def has_part(url: UrlState, named: NamedStudy, part: str) -> bool:
     """If the study lacks the part, say how to add it and offer a study that has it."""
-    if part in subject.study.parts:
+    if part in named.study.parts:
         return True
     lack, command = ADDED_BY[part]
-    is_evolved = history.PART in subject.study.parts
+    is_evolved = history.PART in named.study.parts
     commands = [command] if is_evolved or part == history.PART else [EVOLVE, command]
     how = "This adds that part:" if is_evolved else "Make a study with that part from your table:"
     paragraph(how, "finding", f"This study has {lack}.")
     st.code("\n".join(commands), "sh", wrap_lines=True)
 
     others = caches.readable_studies(visible_studies())
-    if part in others.get(HOME, subject.study).parts:
+    if part in others.get(HOME, named.study).parts:
         st.button(
             f"Open “{others[HOME].title}”",
             on_click=switch_study,

@@ -36,7 +36,7 @@ run_trials = shared(16)(benchmark.run_trials)
 shuffle_priors = shared(16)(structure.shuffle_priors)
 graph_layout = shared(32)(lay_out_graph)
 read_runs = shared(8)(history.read_runs)
-read_alignment = shared(8)(alignment.Alignment.of)
+read_alignment = shared(8)(alignment.read_alignment)
 read_gates = shared(8)(gates.read_gates)
 read_table_one = shared(8)(table_one.read_table_one)
 

@@ -1,7 +1,6 @@
 """The genetic algorithm, with real XGBoost models on a small synthetic table."""
 
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 import pytest
@@ -12,12 +11,12 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.stats import linregress
 
 from precompute.evolution import align
-from precompute.evolution.champion import champion_of, evolve
+from precompute.evolution.champion import champion_study, evolve
 from precompute.evolution.fitness import ensemble_fitness
-from precompute.evolution.models import Bank, train_full_width
+from precompute.evolution.inputs import prepare_run
+from precompute.evolution.models import ModelCache, train_full_width
 from precompute.evolution.operators import Operators
-from precompute.evolution.quality_diversity import Search
-from precompute.evolution.run import resumable
+from precompute.evolution.quality_diversity import QualityDiversity
 from precompute.evolution.source import source_of
 from precompute.executors import InProcess
 from srm_core import InputError, Study, solve
@@ -27,7 +26,6 @@ from tests.support.evolving import (
     run_of,
     small_settings,
     small_source,
-    stage_of,
     with_flipped_labels,
 )
 
@@ -37,11 +35,11 @@ def source():
     return small_source()
 
 
-def probabilities_by_hand(arena, genome, inputs):
-    predicted = train_full_width(arena, genome).predict(xgboost.DMatrix(inputs))
+def probabilities_by_hand(data, genome, inputs):
+    predicted = train_full_width(data, genome).predict(xgboost.DMatrix(inputs))
     predicted = np.column_stack([1 - predicted, predicted]) if predicted.ndim == 1 else predicted
-    is_hard = arena.settings.vote == "hard"
-    return np.eye(arena.class_count)[predicted.argmax(axis=1)] if is_hard else predicted
+    is_hard = data.settings.vote == "hard"
+    return np.eye(data.class_count)[predicted.argmax(axis=1)] if is_hard else predicted
 
 
 @pytest.mark.parametrize(
@@ -54,19 +52,19 @@ def probabilities_by_hand(arena, genome, inputs):
 )
 def test_the_record_matches_a_plain_calculation(classes, changes):
     source, settings = small_source(classes), small_settings(**changes)
-    history, stage = run_of(source, settings), stage_of(source, settings)
-    arena, k = stage.arena, settings.clusters
-    shares = arena.sizes if settings.average == "rows" else np.ones(k)
+    history, prepared = run_of(source, settings), prepare_run(source, settings)
+    data, k = prepared.data, settings.clusters
+    shares = data.sizes if settings.average == "rows" else np.ones(k)
 
     def accuracy(probabilities, cluster):
-        rows = arena.clusters == cluster
-        return np.mean(probabilities[rows].argmax(axis=1) == arena.labels[rows])
+        rows = data.clusters == cluster
+        return np.mean(probabilities[rows].argmax(axis=1) == data.labels[rows])
 
     outside = []
     for position, (genomes, weights) in enumerate(
         zip(history.genomes[-1], history.weights[-1], strict=True)
     ):
-        each = np.array([probabilities_by_hand(arena, g, arena.inputs) for g in genomes])
+        each = np.array([probabilities_by_hand(data, g, data.inputs) for g in genomes])
         scored = [c for c in range(k) if not genomes[:, c].all()]
         votes = [np.tensordot(weights / weights.max() * ~genomes[:, c], each, 1) for c in scored]
         fitness = np.average(list(map(accuracy, votes, scored)), weights=shares[scored])
@@ -80,10 +78,10 @@ def test_the_record_matches_a_plain_calculation(classes, changes):
             apart = 1 - distances[model] if settings.printed_sign else distances[model]
             expected = own + settings.alpha * apart + settings.beta * len(unseen) / k
             assert history.model_fitness[-1, position, model] == pytest.approx(expected, abs=1e-6)
-        held_out = [probabilities_by_hand(arena, g, arena.outside) for g in genomes]
+        held_out = [probabilities_by_hand(data, g, data.outside) for g in genomes]
         outside.append(np.tensordot(weights, held_out, 1))
 
-    rows, fitness = stage.referee.splits["test-ood"], history.fitness[-1]
+    rows, fitness = prepared.held_out.splits["test-ood"], history.fitness[-1]
     ways = {
         "champion": np.eye(4)[fitness.argmax()],
         "bagged": np.ones(4),
@@ -91,16 +89,16 @@ def test_the_record_matches_a_plain_calculation(classes, changes):
     }
     for way, weights in ways.items():
         predicted = np.tensordot(weights, outside, 1).round(9).argmax(axis=1)
-        expected = np.mean(predicted[rows] == stage.referee.labels[rows])
+        expected = np.mean(predicted[rows] == prepared.held_out.labels[rows])
         assert history.scores("test-ood", way)[-1] == pytest.approx(expected)
 
 
 def test_a_cluster_that_every_model_saw_goes_unscored(source):
-    stage = stage_of(source, small_settings("paper"))
+    prepared = prepare_run(source, small_settings("paper"))
     genomes = np.array([[1, 1, 1, 0, 1, 1, 1, 1], [1, 1, 1, 0, 1, 1, 0, 0]], dtype=bool)
-    bank = Bank(stage.arena, InProcess())
-    bank.train(genomes)
-    assert ensemble_fitness(bank, genomes[:1], np.ones(1)) == bank[genomes[0]].accuracy[3]
+    cache = ModelCache(prepared.data, InProcess())
+    cache.train(genomes)
+    assert ensemble_fitness(cache, genomes[:1], np.ones(1)) == cache[genomes[0]].accuracy[3]
 
 
 @pytest.mark.parametrize("changes", [{}, {"algorithm": "wee"}, {"preset": "diverse"}])
@@ -129,7 +127,7 @@ def test_held_out_labels_never_feed_selection(source, changes):
 )
 def test_the_recorded_parents_explain_every_genome(source, changes):
     history = run_of(source, small_settings(generations=8, **changes))
-    k = len(history.cast.clusters)
+    k = len(history.schema.clusters)
     assert history.is_newborn[1:].any() and (history.model_parents[0] == NO_PARENT).all()
     assert (~history.cluster_bits).sum(axis=2).min() >= history.settings.guard
     for generation, ensemble, slot in np.ndindex(history.is_newborn[1:].shape):
@@ -195,8 +193,7 @@ def test_the_starts_have_their_stated_sizes():
 
 def test_an_interrupted_run_ends_as_an_uninterrupted_one(source, tmp_path):
     settings, file = small_settings("diverse", algorithm="wee"), tmp_path / "run.npz"
-    stage = stage_of(source, settings)
-    list(islice(resumable(Bank(stage.arena, InProcess()), stage.referee, stage.cast, file), 3))
+    evolve(source, replace(settings, generations=2), InProcess(), file)
     assert History.from_bytes(file.read_bytes()).last == 2
     with pytest.raises(InputError, match=r"unfinished run .*--algorithm wee"):
         evolve(source, replace(settings, seed=1), InProcess(), file)
@@ -212,24 +209,24 @@ def test_an_interrupted_run_ends_as_an_uninterrupted_one(source, tmp_path):
 def test_the_champion_is_the_studys_pool(classes, tmp_path):
     source = small_source(classes)
     history = run_of(source, small_settings(algorithm="wee"))
-    champion_of(source, history, InProcess()).save(tmp_path / "s")
+    champion_study(source, history, InProcess()).save(tmp_path / "s")
     study = Study.open(tmp_path / "s")
     weights = [each["weight"] for each in study.pool.details]
     for split in ("test-id", "test-ood"):
         assert study.evaluate(weights, split).accuracy == pytest.approx(history.scores(split)[-1])
-    assert study.environments == history.cast.clusters and solve(study).converged
+    assert study.environments == history.schema.clusters and solve(study).converged
     assert not set(study.fit.row_ids) & set(source.design.train)
     assert next(iter(read_runs(study)[1].values())).to_bytes() == history.to_bytes()
     assert run_of(source_of(study), history.settings).to_bytes() == history.to_bytes()
 
 
 def test_a_cluster_of_one_class_trains(source):
-    arena = stage_of(source, small_settings()).arena
-    arena = replace(arena, labels=np.where(arena.clusters == 0, 1, arena.labels))
+    data = prepare_run(source, small_settings()).data
+    data = replace(data, labels=np.where(data.clusters == 0, 1, data.labels))
     genome = np.array([1, 0, 0, 0, 1, 1, 1, 1], dtype=bool)
-    bank = Bank(arena, InProcess())
-    bank.train([genome])
-    assert (bank[genome].outside > 0).all()
+    cache = ModelCache(data, InProcess())
+    cache.train([genome])
+    assert (cache[genome].outside > 0).all()
 
 
 @pytest.mark.parametrize(
@@ -251,34 +248,34 @@ def test_impossible_settings_are_refused(changes, message):
 def test_impossible_data_is_refused_before_training(source):
     few = replace(source.design, train=source.design.train[:20])
     with pytest.raises(InputError, match="30 clusters cannot be made from 20 different"):
-        stage_of(replace(source, design=few), small_settings(clusters=30))
+        prepare_run(replace(source, design=few), small_settings(clusters=30))
     positive = np.flatnonzero(source.design.labels.codes)
     with pytest.raises(InputError, match="single class"):
-        stage_of(with_flipped_labels(source, positive), small_settings())
+        prepare_run(with_flipped_labels(source, positive), small_settings())
 
 
 def test_alignment_scores_ensembles_as_a_run_does(source, monkeypatch):
-    monkeypatch.setattr(align, "BANK", 30)
+    monkeypatch.setattr(align, "CANDIDATES", 30)
     found = align.align(source, InProcess(), ["kmeans"], [4], ["gaussian"])
     fitness, accuracy = found.points(found.cells[0], "clusters")
     assert found.split == "test-ood" and len(fitness) == 100
     expected = linregress(fitness, accuracy).rvalue
     assert found.correlation(found.cells[0], "clusters") == pytest.approx(expected, abs=1e-5)
 
-    settings = RunSettings.of("paper", clusters=4, start="gaussian")
+    settings = RunSettings.from_preset("paper", clusters=4, start="gaussian")
     rng = np.random.default_rng(0)
     genomes = np.array([Operators(settings, 4, 4, rng).first_genome() for _ in range(30)])
     members = genomes[rng.permutation(30) < 25]
-    bank = Bank(stage_of(source, settings).arena, InProcess())
-    bank.train(members)
-    assert fitness[0] == pytest.approx(ensemble_fitness(bank, members, np.ones(25)))
+    cache = ModelCache(prepare_run(source, settings).data, InProcess())
+    cache.train(members)
+    assert fitness[0] == pytest.approx(ensemble_fitness(cache, members, np.ones(25)))
 
 
-@pytest.mark.parametrize("method", [Search.evo, Search.coevo])
+@pytest.mark.parametrize("method", [QualityDiversity.evo, QualityDiversity.coevo])
 def test_quality_diversity_selects_on_val_id_alone(source, method):
     def team(table):
-        stage = stage_of(table, small_settings("paper"))
-        return method(Search(Bank(stage.arena, InProcess()), stage.referee))
+        prepared = prepare_run(table, small_settings("paper"))
+        return method(QualityDiversity(ModelCache(prepared.data, InProcess()), prepared.held_out))
 
     design, chosen = source.design, team(source)
     tests = np.concatenate(list(design.evaluation.values()))

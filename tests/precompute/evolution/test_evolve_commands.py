@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -12,14 +13,14 @@ from precompute.cli.evolution_options import HELP
 from precompute.evolution import align
 from srm_core import Study
 from srm_core.cli import running
-from srm_core.records.alignment import Alignment
+from srm_core.records.alignment import read_alignment
 from srm_core.records.gates import read_gates
 from srm_core.records.history import CHECKPOINT, History, read_runs
 from srm_core.records.settings import RunSettings
 from srm_core.study import Part, writing
-from tests.support.browsing import ROOT
-from tests.support.clusters import loopback_cluster
 from tests.support.evolving import small_settings, small_table
+
+ROOT = Path(__file__).parents[3]
 
 
 @pytest.fixture
@@ -42,6 +43,7 @@ def history_in(folder):
     return next(iter(read_runs(Study.open(folder))[1].values()))
 
 
+@pytest.mark.slow
 def test_adult_prints_its_champions_scores_as_fractions(precompute, tmp_path):
     quick = small_settings(generations=1, seed=7).flags()
     code, out, _ = precompute("evolve", "adult", *quick, "--out", tmp_path / "s", "--json")
@@ -59,6 +61,7 @@ def test_every_setting_has_a_flag(precompute, on_table, tmp_path):
     assert history_in(tmp_path / "s").settings == settings
 
 
+@pytest.mark.slow
 def test_a_killed_run_on_two_workers_ends_as_a_plain_one(precompute, on_table, tmp_path):
     words = [*on_table, *small_settings(generations=60).flags()]
     precompute(*words, "--out", tmp_path / "plain")
@@ -75,7 +78,10 @@ def test_a_killed_run_on_two_workers_ends_as_a_plain_one(precompute, on_table, t
     assert history_in(tmp_path / "s").to_bytes() == history_in(tmp_path / "plain").to_bytes()
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_local_run(precompute, on_table, tmp_path):
+    from tests.support.clusters import loopback_cluster
+
     words = [*on_table, *small_settings("diverse").flags()]
     precompute(*words, "--out", tmp_path / "local")
     with loopback_cluster() as cluster:
@@ -83,8 +89,9 @@ def test_a_dask_cluster_gives_the_local_run(precompute, on_table, tmp_path):
     assert history_in(tmp_path / "dask").to_bytes() == history_in(tmp_path / "local").to_bytes()
 
 
+@pytest.mark.torch
 def test_align_and_gates_add_their_parts(precompute, on_table, tmp_path, monkeypatch):
-    monkeypatch.setattr(align, "BANK", 26)
+    monkeypatch.setattr(align, "CANDIDATES", 26)
     precompute(*on_table, *small_settings().flags(), "--out", folder := tmp_path / "s")
     manifest = (folder / "study.json").read_bytes()
     aligning = ["align", folder, "--clusters=4", "--clusterer=dbscan", "--start=at-most-2"]
@@ -96,7 +103,7 @@ def test_align_and_gates_add_their_parts(precompute, on_table, tmp_path, monkeyp
     copy = Study.open(tmp_path / "copy")
     assert code == 0 and "α 1, β 0.25, γ 0" in out and "gates" not in Study.open(folder).parts
     assert len(read_gates(copy)["specialists"].losses) == 20
-    assert [cell.key for cell in Alignment.of(copy).cells] == ["dbscan-4-at-most-2"]
+    assert [cell.key for cell in read_alignment(copy).cells] == ["dbscan-4-at-most-2"]
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,8 @@ from precompute.extras import require_extra
 from srm_core.errors import InputError
 from tests.support.clusters import loopback_cluster
 
+pytestmark = pytest.mark.slow
+
 
 class Stamped:
     """Gets a new stamp each time that it is unpickled."""

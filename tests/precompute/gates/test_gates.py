@@ -5,17 +5,18 @@ import pytest
 import torch
 from scipy.stats import bootstrap, ttest_1samp
 
-from precompute.evolution.champion import champion_of
+from precompute.evolution.champion import champion_study
 from precompute.executors import InProcess
 from precompute.gates import baselines
 from precompute.gates.experiment import gate_study
-from precompute.gates.network import Lessons, gate_losses, train_gates
+from precompute.gates.network import GateData, gate_losses, train_gates
 from srm_core import solve
 from srm_core.metrics.intervals import trial_interval
 from srm_core.records.gates import NAMED, gates_part, read_gates
 from srm_core.records.scoreboard import Scoreboard
 from tests.support.evolving import run_of, small_settings, small_source, with_flipped_labels
 
+pytestmark = pytest.mark.torch
 CPU = torch.device("cpu")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -40,35 +41,33 @@ def two_halves():
     x = np.random.default_rng(0).normal(size=(1500, 2)).astype(np.float32)
     is_right = np.column_stack([x[:, 0] < 0, x[:, 0] >= 0])
     confidence = np.where(is_right, 0.9, 0.2)
-    return Lessons(x[:1200], confidence[:1200], is_right[:1200], x[1200:], confidence[1200:])
+    return GateData(x[:1200], confidence[:1200], is_right[:1200], x[1200:], confidence[1200:])
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 def test_a_gate_learns_whom_to_trust(device):
-    lessons = two_halves()
+    data = two_halves()
     gates, curves, kept = train_gates(
-        lessons, [NAMED["oob"], NAMED["vanilla"]], 0, torch.device(device)
+        data, [NAMED["oob"], NAMED["vanilla"]], 0, torch.device(device)
     )
     out_of_bag, vanilla = gates.weights(np.array([[-1, 0], [1, 0]], dtype=np.float32))
     assert np.diag(vanilla).min() > 0.9
     assert out_of_bag == pytest.approx(np.full((2, 2), 0.5))  # one voter leaves nothing to learn
     assert kept[0] == 1 and np.isnan(curves[0, 7:]).all()
-    mixed = (gates.weights(lessons.validation_inputs)[1] * lessons.validation_confidence).sum(
-        axis=1
-    )
+    mixed = (gates.weights(data.validation_inputs)[1] * data.validation_confidence).sum(axis=1)
     assert -np.log(mixed).mean() == pytest.approx(np.nanmin(curves[1, :, 1]))
 
 
 def test_gates_trained_together_do_not_touch_each_other():
-    lessons = two_halves()
-    together = train_gates(lessons, list(NAMED.values()), 0, CPU)[0].weights(lessons.inputs)
-    alone = train_gates(lessons, [NAMED["vanilla"]], 0, CPU)[0].weights(lessons.inputs)
+    data = two_halves()
+    together = train_gates(data, list(NAMED.values()), 0, CPU)[0].weights(data.inputs)
+    alone = train_gates(data, [NAMED["vanilla"]], 0, CPU)[0].weights(data.inputs)
     assert together[0] == pytest.approx(alone[0], abs=1e-4)
 
 
 def test_table_two_agrees_with_the_study_and_ignores_test_labels():
     source = small_source()
-    study = champion_of(source, run_of(source, small_settings()), InProcess())
+    study = champion_study(source, run_of(source, small_settings()), InProcess())
 
     def gated(table):
         part = gates_part(list(gate_study(study, table, [NAMED["vanilla"]], 0, CPU)), "cpu")
@@ -108,7 +107,9 @@ def test_the_neural_baselines_learn_what_no_line_can(method, monkeypatch):
 def test_the_intervals_match_scipys():
     rng = np.random.default_rng(0)
     first, second = rng.random((3, 2000)) < 0.8, rng.random((3, 2000)) < 0.75
-    scores = Scoreboard.of({"a": [{"s": each} for each in first], "b": [{"s": e} for e in second]})
+    scores = Scoreboard.from_results(
+        {"a": [{"s": each} for each in first], "b": [{"s": e} for e in second]}
+    )
     leads = first.mean(axis=0) - second.mean(axis=0)
     peer = bootstrap([leads], np.mean, n_resamples=2000, method="percentile", rng=rng)
     ours = scores.lead("a", "b", "s")
