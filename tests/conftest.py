@@ -7,6 +7,21 @@ from tests.support.synthetic import synthetic_arrays
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
+# Marked by folder, so that a run without a marker need not even import what the folder needs.
+MARKED_FOLDERS = {"browser": "browser", "vision": "torch", "gates": "torch"}
+
+
+def pytest_ignore_collect(collection_path, config):
+    marker = MARKED_FOLDERS.get(collection_path.name)
+    return True if f"not {marker}" in config.getoption("markexpr") else None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if marker := MARKED_FOLDERS.get(item.path.parent.name):
+            item.add_marker(marker)
+
 
 @pytest.fixture(autouse=True)
 def studies_folder(tmp_path, monkeypatch):
