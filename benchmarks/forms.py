@@ -11,7 +11,7 @@ from cvxpy import SolverError
 from benchmarks.measure import HEADLINE, Check, side_by_side, speed_up
 from srm_core import Study, solve
 from srm_core.evaluation.comparison import compare
-from srm_core.evaluation.path import Travel, lam_path
+from srm_core.evaluation.path import PathScale, lam_path
 from srm_core.solver import Problem, Settings
 from tests.support.oracles import cvxpy_solve
 from tests.support.synthetic import synthetic_arrays
@@ -38,7 +38,7 @@ def run() -> Iterator[Check]:
         name: np.compress(is_fitted, values, axis=int(name == "probabilities"))
         for name, values in arrays.items()
     }
-    laplacian = Problem.of(study, Settings()).graph.laplacian()
+    laplacian = Problem.from_study(study, Settings()).graph.laplacian()
 
     forms = [
         {"divergence": name, **form}
@@ -57,8 +57,8 @@ def run() -> Iterator[Check]:
         yield speed_up(f"{name}: times faster", times, 20)
 
     def whole_path() -> object:
-        problem = Problem.of(study, Settings())
-        return lam_path(problem, Travel.of(problem))
+        problem = Problem.from_study(study, Settings())
+        return lam_path(problem, PathScale.from_problem(problem))
 
     one_solve = partial(cvxpy_solve, fitted, solve(study).prior, lam=1.0)
     yield speed_up("50-point paths per cvxpy solve", side_by_side(whole_path, one_solve, 5), 1)

@@ -20,7 +20,7 @@ GAP = 1e-7
 
 def slsqp_solver(study: Study) -> Callable[[], float]:
     """Return SLSQP on our own objective and gradient, at the loosest tolerance that reaches GAP."""
-    game = Problem.of(study, Settings()).game
+    game = Problem.from_study(study, Settings()).game
     count = game.risk.model_count
 
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:

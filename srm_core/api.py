@@ -52,6 +52,19 @@ def solve(
 
     Raises:
         InputError: A ValueError that names the bad argument and the fix.
+
+    Example:
+        Each model is good in one place. Group DRO treats both places alike, and a prior that the
+        adversary cannot leave favours one.
+
+        >>> from srm_core import Study, solve
+        >>> study = Study.from_arrays(
+        ...     probabilities=[[0.9, 0.3], [0.3, 0.9]], labels=[1, 1], environments=["a", "b"]
+        ... )
+        >>> solve(study, lam=0).weights.round(3)
+        array([0.5, 0.5])
+        >>> solve(study, tau=0, prior=[3, 2]).weights.round(3)
+        array([0.7, 0.3])
     """
     if not isinstance(study, Study):
         raise InputError(f"solve needs a Study, not a {type(study).__name__}. Use Study.open(...).")

@@ -22,7 +22,7 @@ class RiskGrid:
 
 
 def risk_grid(study: Study, settings: Settings, solution: Solution) -> RiskGrid:
-    risk, count = Problem.of(study, settings).game.risk, len(solution.models)
+    risk, count = Problem.from_study(study, settings).game.risk, len(solution.models)
     risks = [risk.at(weights).risks for weights in (*np.eye(count), uniform(count))]
     grouping = settings.grouping or next(iter(study.groupings))
     seen: list[list[str]] = [

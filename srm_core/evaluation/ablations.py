@@ -11,7 +11,7 @@ from srm_core.graph import CENTRALITIES, DISTANCES
 from srm_core.graph.pruning import edge_count
 from srm_core.metrics.intervals import Difference, differences
 from srm_core.metrics.table import Metric
-from srm_core.solver import Settings
+from srm_core.solver import SETS, Settings
 from srm_core.study import Study
 
 # The paper's range, 0 to 2, and on to the other end.
@@ -73,7 +73,7 @@ def _centralities(study: Study, settings: Settings, split: str) -> list[Variant]
     return [
         Variant(prior.capitalize(), replace(settings, prior=prior), split)
         for prior in (*CENTRALITIES, "uniform", "size")
-        if settings.divergence != "laplacian"
+        if SETS[settings.divergence].has_prior
     ]
 
 

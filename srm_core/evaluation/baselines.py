@@ -8,7 +8,7 @@ import numpy as np
 
 from srm_core.arrays import Indices, Vector
 from srm_core.evaluation.tuning import tuned
-from srm_core.solver import Problem, Settings
+from srm_core.solver import SETS, Problem, Settings
 from srm_core.study import Study
 from srm_core.study.scores import score_rows
 
@@ -29,7 +29,9 @@ def _solved(**changes: Any) -> Fit:
     """Return the method that is SRM with some of the settings changed."""
 
     def fit(study: Study, settings: Settings, rows: Indices | None) -> Vector:
-        solution = Problem.of(study, replace(tuned(study, settings, rows), **changes), rows).solve()
+        solution = Problem.from_study(
+            study, replace(tuned(study, settings, rows), **changes), rows
+        ).solve()
         return study.pool_weights(solution.weights, solution.models)
 
     return fit
@@ -37,7 +39,7 @@ def _solved(**changes: Any) -> Fit:
 
 def _uniform_prior(study: Study, settings: Settings, rows: Indices | None) -> Vector:
     # The Laplacian divergence has no prior to make uniform.
-    divergence = "l2" if settings.divergence == "laplacian" else settings.divergence
+    divergence = settings.divergence if SETS[settings.divergence].has_prior else "l2"
     return _solved(prior="uniform", divergence=divergence)(study, settings, rows)
 
 
@@ -73,7 +75,7 @@ def _greedy(study: Study, settings: Settings, rows: Indices | None) -> Vector:
 
 def _ensemble_selection(study: Study, settings: Settings, rows: Indices | None) -> Vector:
     """Caruana et al. (2004): add the model that lowers the pooled log loss most, repeatedly."""
-    risk = Problem.of(study, settings, rows).game.risk
+    risk = Problem.from_study(study, settings, rows).game.risk
     picks = np.zeros(risk.model_count)
     best_loss, best_weights = np.inf, picks
     for size in range(1, SELECTION_ROUNDS + 1):

@@ -13,7 +13,7 @@ PILOT = np.linspace(0, 1, 33)
 
 
 @dataclass(frozen=True)
-class Travel:
+class PathScale:
     """How far the adversary can move, and at which values of λ it does so."""
 
     loosest_mixture: Vector  # Group DRO's
@@ -22,10 +22,10 @@ class Travel:
     risk_range: tuple[float, float]
 
     @classmethod
-    def of(cls, problem: Problem) -> "Travel":
+    def from_problem(cls, problem: Problem) -> "PathScale":
         game = problem.game
         loosest = loosest_saddle(game)
-        widest = game.divergence(loosest.mixture)
+        widest = game.uncertainty.divergence(loosest.mixture)
         # Near the prior every divergence is a squared distance, hence a quarter.
         halfway = solve_budgeted(game, widest / 4).lam if widest > 1e-12 else 0.0
         if halfway < 1e-8:  # the adversary has nothing to gain, so any scale does
@@ -50,7 +50,7 @@ class Travel:
 
     def widest_tau(self, problem: Problem) -> float:
         """Return Group DRO's own divergence, beyond which τ changes nothing."""
-        return problem.game.divergence(self.loosest_mixture)
+        return problem.game.uncertainty.divergence(self.loosest_mixture)
 
 
 def tau_stops(widest: float, count: int) -> list[float]:
@@ -68,6 +68,6 @@ def _rounded(values: list[float]) -> list[float]:
     return sorted({float(f"{value:.3g}") for value in values})
 
 
-def lam_path(problem: Problem, travel: Travel, points: int = PATH_POINTS) -> list[Solution]:
+def lam_path(problem: Problem, scale: PathScale, points: int = PATH_POINTS) -> list[Solution]:
     """Solve afresh at each λ, so that every point is what `solve` returns there."""
-    return [problem.at(lam, problem.game.shrinkage).solve() for lam in travel.lam_stops(points)]
+    return [problem.at(lam, problem.game.shrinkage).solve() for lam in scale.lam_stops(points)]

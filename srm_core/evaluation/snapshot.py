@@ -25,7 +25,7 @@ class Snapshot:
 
 def take_snapshot(study: Study, settings: Settings, split: str) -> Snapshot:
     started = perf_counter()
-    solution = Problem.of(study, settings).solve()
+    solution = Problem.from_study(study, settings).solve()
     seconds = perf_counter() - started
 
     weights = study.pool_weights(solution.weights, solution.models)
@@ -33,7 +33,9 @@ def take_snapshot(study: Study, settings: Settings, split: str) -> Snapshot:
     uniform = outcomes_of(METHODS["uniform"].fit, study, settings, split)
     bootstrap = AccuracyBootstrap(srm, uniform)
     is_pruned = settings.keep_edges < 1
-    unpruned = Problem.of(study, replace(settings, keep_edges=1.0)) if is_pruned else solution
+    unpruned = (
+        Problem.from_study(study, replace(settings, keep_edges=1.0)) if is_pruned else solution
+    )
     return Snapshot(
         solution=solution,
         seconds=seconds,

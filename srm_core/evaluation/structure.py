@@ -51,7 +51,7 @@ class Shuffles:
 
 def shuffle_priors(study: Study, settings: Settings, split: str) -> Shuffles | None:
     """Score the prior and its shuffles, or return None where the prior plays no part."""
-    prior = Problem.of(study, settings).prior
+    prior = Problem.from_study(study, settings).prior
     if np.ptp(prior) < 1e-12 or settings.lam == 0 or settings.tau == np.inf:
         return None
 

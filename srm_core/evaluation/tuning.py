@@ -18,7 +18,7 @@ LAMS = (np.inf, 3.0, 1.0, 0.3, 0.1, 0.03, 0.0)
 
 def solve_with(study: Study, settings: Settings) -> Solution:
     """Solve on the fitting rows, first choosing λ if it is "auto"."""
-    solution = Problem.of(study, tuned(study, settings)).solve()
+    solution = Problem.from_study(study, tuned(study, settings)).solve()
     if settings.lam != "auto":
         return solution
     shown = "∞" if solution.lam == np.inf else f"{solution.lam:g}"
@@ -60,7 +60,7 @@ def held_out_losses(
     losses = []
     for code in np.unique(codes):
         # The graph and its prior are rebuilt without the left-out environment.
-        rest = Problem.of(study, settings, rows[codes != code])
-        left_out = Problem.of(study, settings, rows[codes == code]).game.risk
+        rest = Problem.from_study(study, settings, rows[codes != code])
+        left_out = Problem.from_study(study, settings, rows[codes == code]).game.risk
         losses.append([left_out.at(rest.at(*each).solve().weights).risks[0] for each in candidates])
     return candidates, np.array(losses).T

@@ -1,6 +1,6 @@
 """Lesson 2: be the adversary."""
 
-from srm_core.lessons import drawing, sightings
+from srm_core.lessons import drawing, examples
 from srm_core.lessons.lesson import Control, Frame, Lesson, Part, Question, Scene
 from srm_core.lessons.world import ENVIRONMENTS, World
 from srm_core.solver import Solution
@@ -83,5 +83,5 @@ LESSON = Lesson(
             "risks are convex in w, so it does not matter who moves first.",
         ),
     ],
-    sightings.mixed_adversary,
+    examples.mixed_adversary,
 )

@@ -1,6 +1,6 @@
 """Lesson 1: an average hides a group."""
 
-from srm_core.lessons import drawing, sightings
+from srm_core.lessons import drawing, examples
 from srm_core.lessons.lesson import Control, Frame, Lesson, Part, Question, Scene, percent
 from srm_core.lessons.world import ENVIRONMENTS, World
 
@@ -74,5 +74,5 @@ LESSON = Lesson(
         ("min<sub>w</sub> (R<sub>1</sub> + R<sub>2</sub> + R<sub>3</sub>) / 3", "ERM."),
         ("min<sub>w</sub> max<sub>e</sub> R<sub>e</sub>(w)", "Group DRO."),
     ],
-    sightings.hidden_group,
+    examples.hidden_group,
 )

@@ -5,7 +5,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit
 
 from srm_core.arrays import Vector
-from srm_core.lessons import breeding, drawing, sightings
+from srm_core.lessons import drawing, evolution, examples
 from srm_core.lessons.lesson import Control, Frame, Lesson, Part, Question, Scene
 from srm_core.lessons.world import Draws, Rows, World, paired_difference
 from srm_core.metrics.table import LOG_LOSS
@@ -18,7 +18,7 @@ GATE_FINDINGS = {
 
 
 def fitness_scene() -> Scene:
-    runs = {name: breeding.evolve(name == "guarded") for name in ("paper", "guarded")}
+    runs = {name: evolution.evolve(name == "guarded") for name in ("paper", "guarded")}
 
     def frame(generation: float, rule: str) -> Frame:
         ensemble = runs[rule][int(generation)]
@@ -38,10 +38,10 @@ def fitness_scene() -> Scene:
     generation = Control.slider(
         "generation",
         "Generation",
-        range(breeding.GENERATIONS + 1),
+        range(evolution.GENERATIONS + 1),
         0,
         ends=("start", "end"),
-        help=f"Each generation tries {breeding.OFFSPRING} random changes to the grid, and keeps "
+        help=f"Each generation tries {evolution.OFFSPRING} random changes to the grid, and keeps "
         "the fittest unless it is worse than its parent.",
         kind="player",
     )
@@ -49,18 +49,20 @@ def fitness_scene() -> Scene:
         "fitness",
         "Fitness",
         "The paper's fitness skips a cluster that has no voter. The guarded one rejects any change "
-        f"that leaves a cluster with fewer than {breeding.LEAST_VOTERS}.",
+        f"that leaves a cluster with fewer than {evolution.LEAST_VOTERS}.",
         list(runs),
         ["The paper's", "Guarded"],
         kind="choice",
     )
-    return Scene.over("fitness", [generation, rule], frame, clusters=list(breeding.CLUSTERS))
+    return Scene.over("fitness", [generation, rule], frame, clusters=list(evolution.CLUSTERS))
 
 
 def gate_scene() -> Scene:
     world = World()
     noises = (0.0, 0.0, world.noise)
-    tests = [Draws.of(40 + at).at(place, noises[at]) for at, place in enumerate(world.places)]
+    tests = [
+        Draws.from_seed(40 + at).at(place, noises[at]) for at, place in enumerate(world.places)
+    ]
     fixed = np.array([rows.losses(world.erm.weights[1]) for rows in tests])
     places = np.linspace(-3, 4.5, 76)
 
@@ -126,7 +128,7 @@ LESSON = Lesson(
                 ["No model trains on them", "Every model trains on them", "Nothing special"],
                 1,
                 "Press Play. Then try the guarded fitness.",
-                {"generation": str(breeding.GENERATIONS), "fitness": "paper"},
+                {"generation": str(evolution.GENERATIONS), "fitness": "paper"},
                 "A cluster that every model has seen has no voter, so its low score drops out of "
                 "the mean. The fitness jumps, and the real accuracy hardly moves. The guard keeps "
                 "the fitness honest, though it makes the ensemble no better.",
@@ -166,5 +168,5 @@ LESSON = Lesson(
             "s = 0 this is ERM. The paper's gate is a neural network.",
         ),
     ],
-    sightings.evolution_and_gates,
+    examples.evolution_and_gates,
 )

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from srm_core.charts.style import number
-from srm_core.lessons import sightings
+from srm_core.lessons import examples
 from srm_core.lessons.lesson import Control, Frame, Lesson, Part, Question, Scene
 from srm_core.lessons.world import World
 from srm_core.solver.gda import MIXTURE_RATE, STEPS, oscillates
@@ -111,5 +111,5 @@ LESSON = Lesson(
             f"is below {1 / MIXTURE_RATE:g}.",
         ),
     ],
-    sightings.overshoot,
+    examples.overshoot,
 )

@@ -101,7 +101,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Example:
     """What a bundled study shows of a lesson's effect, and the pages that show it."""
 
     text: str
@@ -114,7 +114,7 @@ class Lesson:
     title: str
     parts: Sequence[Part]
     formulas: Sequence[tuple[str, str]]  # each with its explanation, both as HTML
-    sighting: Callable[[], Sighting]
+    example: Callable[[], Example]
 
 
 def percent(share: float) -> str:

@@ -4,13 +4,13 @@ from functools import cache
 
 import numpy as np
 
-from srm_core.lessons import drawing, sightings
+from srm_core.lessons import drawing, examples
 from srm_core.lessons.lesson import Control, Frame, Lesson, Part, Question, Scene
 from srm_core.lessons.structure import budget_control
 from srm_core.lessons.world import Draws, World, paired_difference
 from srm_core.metrics.table import LOG_LOSS
 
-TEST = Draws.of(seed=10, rows=2000)
+TEST = Draws.from_seed(seed=10, rows=2000)
 FINDINGS = {
     1: "SRM beats Group DRO here.",
     0: "SRM and Group DRO cannot be told apart here.",
@@ -95,5 +95,5 @@ LESSON = Lesson(
             "is a mixture q inside the ball. Mountain's neighbourhood is far outside a small ball.",
         )
     ],
-    sightings.lost_bet,
+    examples.lost_bet,
 )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from srm_core.lessons import drawing, sightings
+from srm_core.lessons import drawing, examples
 from srm_core.lessons.lesson import Control, Frame, Lesson, Part, Question, Scene, percent
 from srm_core.lessons.world import MOUNTAIN, NOISE, World
 
@@ -79,5 +79,5 @@ LESSON = Lesson(
             "a neglected one.",
         )
     ],
-    sightings.chased_year,
+    examples.chased_year,
 )

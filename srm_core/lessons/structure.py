@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from srm_core.lessons import drawing, sightings
+from srm_core.lessons import drawing, examples
 from srm_core.lessons.lesson import Control, Frame, Lesson, Part, Question, Scene
 from srm_core.lessons.pessimism import distance_control
 from srm_core.lessons.world import EVEN, MOUNTAIN, World
@@ -84,5 +84,5 @@ LESSON = Lesson(
             "The prior, Eq. 6 of the SRM paper. The rest is lesson 3, with this p as the centre.",
         ),
     ],
-    sightings.small_prior,
+    examples.small_prior,
 )

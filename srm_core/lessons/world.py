@@ -15,11 +15,10 @@ from scipy.stats.qmc import Halton
 from srm_core.arrays import Mask, Matrix, Vector
 from srm_core.graph import DISTANCES, Graph, centrality, prune
 from srm_core.metrics.intervals import ROUND_OFF, Difference
-from srm_core.solver import Problem, Settings, Solution
-from srm_core.solver.divergences import KullbackLeibler, SquaredL2
+from srm_core.solver import SETS, Problem, Settings, Solution
 from srm_core.solver.game import Game
-from srm_core.solver.risks import ProbabilityRisk
 from srm_core.solver.simplex import uniform
+from srm_core.tasks.classification import ProbabilityRisk
 
 ENVIRONMENTS = ("Coast", "Valley", "Mountain")
 MODELS = ("Model A", "Model B")
@@ -54,7 +53,7 @@ class Draws:
     chances: Matrix  # one column decides the label, the other whether it is flipped
 
     @classmethod
-    def of(cls, seed: int, rows: int = ROWS) -> "Draws":
+    def from_seed(cls, seed: int, rows: int = ROWS) -> "Draws":
         # An evenly spread sequence, so that a few hundred rows show the effect and not the luck.
         shares = Halton(4, rng=seed).random(rows)
         return cls(SPREAD * ndtri(shares[:, :2]), shares[:, 2:])
@@ -82,7 +81,7 @@ class Rows:
         return -np.log((1 - weight) * first + weight * second)
 
 
-FITTING = [Draws.of(seed) for seed in range(len(ENVIRONMENTS))]
+FITTING = [Draws.from_seed(seed) for seed in range(len(ENVIRONMENTS))]
 
 
 @dataclass(frozen=True)
@@ -119,8 +118,7 @@ class World:
     def problem(self, prior: Vector, **options: Any) -> Problem:
         """Set up what `srm_core.solve` would, without the cost of a study for every world."""
         settings = Settings(**options)
-        kind = KullbackLeibler if settings.divergence == "kl" else SquaredL2
-        game = Game(self.risk, kind(prior))
+        game = Game(self.risk, SETS[settings.divergence](prior, self.graph))
         return Problem(settings, game, self.graph, list(MODELS), list(ENVIRONMENTS), [])
 
     def solve(self, prior: Vector, **options: Any) -> Solution:

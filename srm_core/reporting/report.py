@@ -20,7 +20,7 @@ from srm_core.charts.text_table import TextTable
 from srm_core.charts.wording import paragraph_html, study_facts, verdict_html
 from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.comparison import Comparison, compare
-from srm_core.evaluation.path import Travel
+from srm_core.evaluation.path import PathScale
 from srm_core.evaluation.snapshot import take_snapshot
 from srm_core.evaluation.tuning import solve_with
 from srm_core.metrics.table import METRICS, Metric, headline_metric
@@ -62,9 +62,9 @@ def report_html(name: str, study: Study, asked: Settings, split: str) -> str:
 def _slider_data(
     study: Study, settings: Settings, comparison: Comparison, graph_layout: GraphLayout
 ) -> dict[str, Any]:
-    travel = Travel.of(Problem.of(study, replace(settings, solver="exact")))
+    scale = PathScale.from_problem(Problem.from_study(study, replace(settings, solver="exact")))
     chosen, split = float(settings.lam or 0), comparison.split_name
-    others = [lam for lam in travel.lam_stops(STOPS) if number(lam) != number(chosen)]
+    others = [lam for lam in scale.lam_stops(STOPS) if number(lam) != number(chosen)]
     lams = sorted([*others, chosen])
     stops = []
     for lam in lams:
@@ -76,7 +76,7 @@ def _slider_data(
             snapshot = replace(snapshot, srm=comparison.scores["srm"], differences=leads)
         solution = snapshot.solution
         network = distribution_network(
-            graph_layout, solution, settings.keep_edges, travel.risk_range
+            graph_layout, solution, settings.keep_edges, scale.risk_range
         )
         html = {
             "verdict": verdict_html(study, snapshot, split),
@@ -86,7 +86,7 @@ def _slider_data(
         sentence = graph_sentence(solution, settings.keep_edges)
         graph = {"nodes": network.nodes, "description": sentence}
         stops.append({"lam": number(lam), "graph": graph, "html": html})
-    risks = [f"{risk:.2f}" for risk in travel.risk_range]
+    risks = [f"{risk:.2f}" for risk in scale.risk_range]
     return {
         "stops": stops,
         "start": lams.index(chosen),

@@ -1,26 +1,23 @@
 """The exact solver for both forms: the penalty λ (Eq. 9) and the budget τ (Eq. 8)."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import brentq
 
-from srm_core.solver.divergences import SquaredL2
 from srm_core.solver.game import MOST_LAM, TOLERANCE, Game, Saddle
 from srm_core.solver.interior import interior_point
 from srm_core.solver.newton import newton
-from srm_core.solver.risks import Local
 from srm_core.solver.simplex import uniform
+from srm_core.tasks import RiskAt
 
 LEAST_SMOOTH_LAM = 1e-5  # below this the inner maximum is too near a kink for Newton's method
 
 
-def solve_penalised(game: Game, lam: float, start: Local | None = None) -> Saddle:
+def solve_penalised(game: Game, lam: float, start: RiskAt | None = None) -> Saddle:
     """Solve for λ. Without `start` the answer depends on nothing but the game."""
     if lam == 0:
-        # Group DRO ignores D, so it may also use environments that KL would forbid.
-        return interior_point(replace(game, divergence=SquaredL2(game.divergence.centre)), 0.0)
+        return interior_point(game.unrestricted(), 0.0)
     found = []
     if lam >= LEAST_SMOOTH_LAM:
         with suppress(np.linalg.LinAlgError):  # degenerate curvature: the other method copes
@@ -42,7 +39,7 @@ def solve_budgeted(game: Game, tau: float) -> Saddle:
     if tau == np.inf:
         return solve_penalised(game, 0.0)
     loosest = loosest_saddle(game)
-    if game.divergence(loosest.mixture) <= tau * (1 + 1e-12):
+    if game.uncertainty.divergence(loosest.mixture) <= tau * (1 + 1e-12):
         return loosest
 
     search = _MultiplierSearch(game, tau)
@@ -67,7 +64,7 @@ class _MultiplierSearch:
         if inverse_lam not in self._overshoots:
             start = self._tried[-1].point if self._tried else None
             saddle = solve_penalised(self._game, 1 / inverse_lam, start)
-            spent = self._game.divergence(saddle.mixture)
+            spent = self._game.uncertainty.divergence(saddle.mixture)
             self._tried.append(self._within_budget(saddle, spent))
             overshoot = float(np.sqrt(spent) / np.sqrt(self._tau) - 1)
             is_done = abs(overshoot) <= 1e-7 and self._tried[-1].gap <= 3 * TOLERANCE
@@ -80,7 +77,7 @@ class _MultiplierSearch:
 
     def _within_budget(self, saddle: Saddle, spent: float) -> Saddle:
         """Turn bounds for λ into bounds for τ."""
-        mixture, centre = saddle.mixture, self._game.divergence.centre
+        mixture, centre = saddle.mixture, self._game.uncertainty.centre
         if spent > self._tau:
             # D is convex and 0 at the centre, so this is feasible.
             mixture = centre + (mixture - centre) * (self._tau / spent)

@@ -1,12 +1,13 @@
 """The penalised game of Eq. 9, and the certificate that says how well it was solved."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from srm_core.arrays import Matrix, Vector
-from srm_core.solver.divergences import Divergence
-from srm_core.solver.risks import Local, Risk
+from srm_core.solver.sets import UncertaintySet
+from srm_core.solver.sets.l2 import SquaredL2
+from srm_core.tasks import Risk, RiskAt
 
 TOLERANCE = 1e-8  # the gap that the exact solver aims for
 # Outside these bounds λ acts as 0 or ∞ to within round-off.
@@ -17,7 +18,7 @@ LEAST_LAM, MOST_LAM = 1e-14, 1e12
 class Saddle:
     """A candidate (w, q), with bounds between which the optimum lies."""
 
-    point: Local
+    point: RiskAt
     mixture: Vector
     lam: float
     upper: float  # the inner maximum at w
@@ -33,42 +34,48 @@ class Game:
     """min over w, max over q, of L = q·R(w) − λ·D(q) + μ‖w − 1/m‖², both on simplices."""
 
     risk: Risk
-    divergence: Divergence
+    uncertainty: UncertaintySet
     shrinkage: float = 0.0
 
-    def payoff(self, point: Local, mixture: Vector, lam: float) -> float:
+    def unrestricted(self) -> "Game":
+        """Return the game for Group DRO, which ignores D and so may use what D forbids."""
+        return replace(self, uncertainty=SquaredL2(self.uncertainty.centre, self.uncertainty.graph))
+
+    def payoff(self, point: RiskAt, mixture: Vector, lam: float) -> float:
         offset = point.weights - 1 / len(point.weights)
-        penalty = lam * self.divergence(mixture) if LEAST_LAM <= lam <= MOST_LAM else 0.0
+        penalty = (
+            lam * self.uncertainty.divergence(mixture) if LEAST_LAM <= lam <= MOST_LAM else 0.0
+        )
         return float(mixture @ point.risks - penalty + self.shrinkage * (offset @ offset))
 
-    def slope(self, point: Local, risk_gradient: Vector) -> Vector:
+    def slope(self, point: RiskAt, risk_gradient: Vector) -> Vector:
         """Return ∇L in the weights, given the gradient of q·R."""
         return risk_gradient + 2 * self.shrinkage * (point.weights - 1 / len(point.weights))
 
     def curvature(self, risk_hessian: Matrix) -> Matrix:
         return risk_hessian + 2 * self.shrinkage * np.eye(len(risk_hessian))
 
-    def respond(self, point: Local, lam: float) -> Vector:
+    def respond(self, point: RiskAt, lam: float) -> Vector:
         """Return the adversary's best response."""
         if lam > MOST_LAM:
-            return self.divergence.centre
+            return self.uncertainty.centre
         if lam >= LEAST_LAM:
-            return self.divergence.worst_mixture(point.risks, lam)
-        worst = np.where(self.divergence.support, point.risks, -np.inf).argmax()
+            return self.uncertainty.worst_mixture(point.risks, lam)
+        worst = np.where(self.uncertainty.support, point.risks, -np.inf).argmax()
         return np.eye(len(point.risks))[worst]
 
-    def upper_bound(self, point: Local, response: Vector, lam: float) -> float:
+    def upper_bound(self, point: RiskAt, response: Vector, lam: float) -> float:
         """Return the inner maximum, given the best response."""
         payoff = self.payoff(point, response, lam)
         if LEAST_LAM <= lam <= MOST_LAM:
-            return payoff + self.divergence.response_slack(response, point.risks, lam)
+            return payoff + self.uncertainty.response_slack(response, point.risks, lam)
         return payoff
 
-    def lower_bound(self, point: Local, mixture: Vector, lam: float) -> float:
+    def lower_bound(self, point: RiskAt, mixture: Vector, lam: float) -> float:
         """Bound the optimum by any mixture: L(·, q) is convex, so it lies above its tangent."""
         slope = self.slope(point, point.gradient(mixture))
         return self.payoff(point, mixture, lam) + float(slope.min() - slope @ point.weights)
 
-    def certify(self, point: Local, mixture: Vector, lam: float) -> Saddle:
+    def certify(self, point: RiskAt, mixture: Vector, lam: float) -> Saddle:
         upper = self.upper_bound(point, self.respond(point, lam), lam)
         return Saddle(point, mixture, lam, upper, self.lower_bound(point, mixture, lam))

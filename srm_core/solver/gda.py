@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from srm_core.arrays import Matrix, Vector
-from srm_core.solver.divergences import KullbackLeibler
 from srm_core.solver.game import MOST_LAM, Game, Saddle
 from srm_core.solver.simplex import project_to_simplex, uniform
 
@@ -26,16 +25,16 @@ class Trajectory:
 
 def descend_ascend(game: Game, lam: float) -> tuple[Saddle, Trajectory]:
     """Take the projected steps of Eq. 10 and 11, both from the same (wᵗ, qᵗ)."""
-    divergence = game.divergence
+    uncertainty = game.uncertainty
     is_fixed = lam > MOST_LAM
-    allowed = divergence.support | (lam == 0)
+    allowed = uncertainty.support | (lam == 0)
     point = game.risk.at(uniform(game.risk.model_count))
-    mixture = divergence.centre if is_fixed else allowed / allowed.sum()
+    mixture = uncertainty.centre if is_fixed else allowed / allowed.sum()
     steps = [(point.weights, mixture, game.payoff(point, mixture, lam))]
     for _ in range(STEPS):
         slope = game.slope(point, point.gradient(mixture))
         if not is_fixed:
-            ascent = point.risks - lam * divergence.gradient(np.maximum(mixture, LEAST_MASS))
+            ascent = point.risks - lam * uncertainty.gradient(np.maximum(mixture, LEAST_MASS))
             moved = project_to_simplex((mixture + MIXTURE_RATE * ascent)[allowed])
             mixture = np.zeros(len(allowed))
             mixture[allowed] = moved
@@ -50,8 +49,8 @@ def oscillates(game: Game, lam: float, trajectory: Trajectory) -> bool:
     if lam > MOST_LAM:
         return False
     before, last = np.diff(trajectory.mixtures[-3:], axis=0)
-    if isinstance(game.divergence, KullbackLeibler):
+    if not game.uncertainty.is_quadratic:
         return bool(before @ last < 0 and np.abs(last).max() > 1e-3)
     # A quadratic D is stable while λ·η·(its largest curvature) < 2; for ℓ2 that is λ·η < 1.
-    curvature = np.linalg.eigvalsh(game.divergence.hessian(trajectory.mixtures[-1]))[-1]
+    curvature = np.linalg.eigvalsh(game.uncertainty.hessian(trajectory.mixtures[-1]))[-1]
     return bool(lam * MIXTURE_RATE * curvature >= 2 and last.any())

@@ -9,17 +9,17 @@ from scipy.linalg import lu_factor, lu_solve
 
 from srm_core.arrays import Indices, Matrix, Vector
 from srm_core.solver.game import LEAST_LAM, MOST_LAM, TOLERANCE, Game, Saddle
-from srm_core.solver.risks import Local
 from srm_core.solver.simplex import uniform
+from srm_core.tasks import RiskAt
 
 MOST_STEPS = 150
 
 
 def interior_point(game: Game, lam: float) -> Saddle:
     """Return the iterate with the smallest gap."""
-    models, divergence = game.risk.model_count, game.divergence
+    models, uncertainty = game.risk.model_count, game.uncertainty
     # With λ = ∞ the adversary has no choice, and only the weights are variables.
-    free = np.flatnonzero(divergence.support & (lam <= MOST_LAM))
+    free = np.flatnonzero(uncertainty.support & (lam <= MOST_LAM))
     blocks = [models, len(free)] if len(free) else [models]
     sums = np.repeat(np.eye(len(blocks)), blocks, axis=1)  # one row per simplex
     position = np.concatenate([uniform(size) for size in blocks])
@@ -27,7 +27,7 @@ def interior_point(game: Game, lam: float) -> Saddle:
     best = None
     for step in range(MOST_STEPS):
         point = game.risk.at(position[:models])
-        mixture = divergence.centre.copy()
+        mixture = uncertainty.centre.copy()
         mixture[free] = position[models:]
         candidate = game.certify(point, mixture, lam)
         if best is None or candidate.gap < best.gap:
@@ -44,13 +44,13 @@ def interior_point(game: Game, lam: float) -> Saddle:
 
 
 def _linearise(
-    game: Game, point: Local, mixture: Vector, lam: float, free: Indices
+    game: Game, point: RiskAt, mixture: Vector, lam: float, free: Indices
 ) -> tuple[Vector, Matrix]:
     """Return (∇_w L, −∇_q L) and its Jacobian."""
     jacobian, hessian = point.derivatives(mixture)
     price = lam if LEAST_LAM <= lam <= MOST_LAM else 0.0
-    ascent = point.risks - price * game.divergence.gradient(mixture)
-    resistance = price * game.divergence.hessian(mixture)[np.ix_(free, free)]
+    ascent = point.risks - price * game.uncertainty.gradient(mixture)
+    resistance = price * game.uncertainty.hessian(mixture)[np.ix_(free, free)]
     field = np.concatenate([game.slope(point, mixture @ jacobian), -ascent[free]])
     coupling = jacobian[free]
     return field, np.block([[game.curvature(hessian), coupling.T], [-coupling, resistance]])

@@ -2,15 +2,15 @@
 
 from srm_core.arrays import Matrix, Vector
 from srm_core.solver.game import MOST_LAM, TOLERANCE, Game, Saddle
-from srm_core.solver.risks import Local
 from srm_core.solver.simplex import minimise_quadratic
+from srm_core.tasks import RiskAt
 
 MOST_STEPS = 15
 SETTLED = 1e-5
 STEP_LENGTHS = [0.4**power for power in range(8)]
 
 
-def newton(game: Game, lam: float, start: Local) -> Saddle:
+def newton(game: Game, lam: float, start: RiskAt) -> Saddle:
     """Return the last iterate. Its gap shows whether the method got there."""
     point, mixture = start, game.respond(start, lam)
     value = game.payoff(point, mixture, lam)
@@ -39,8 +39,8 @@ def newton(game: Game, lam: float, start: Local) -> Saddle:
     return Saddle(point, mixture, lam, game.upper_bound(point, mixture, lam), value - room)
 
 
-def _curvature(game: Game, point: Local, mixture: Vector, lam: float) -> Matrix:
+def _curvature(game: Game, point: RiskAt, mixture: Vector, lam: float) -> Matrix:
     jacobian, hessian = point.derivatives(mixture)
     if lam <= MOST_LAM:
-        hessian = hessian + game.divergence.response_curvature(mixture, jacobian) / lam
+        hessian = hessian + game.uncertainty.response_curvature(mixture, jacobian) / lam
     return game.curvature(hessian)

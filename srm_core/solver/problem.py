@@ -9,19 +9,15 @@ from srm_core.arrays import Indices, Matrix, Vector
 from srm_core.errors import require_one_of
 from srm_core.graph import Graph, centrality, prune
 from srm_core.solver import exact, gda
-from srm_core.solver.divergences import (
-    Divergence,
-    KullbackLeibler,
-    LaplacianSmoothness,
-    SquaredL2,
-)
 from srm_core.solver.game import Game
-from srm_core.solver.risks import LogitRisk, ProbabilityRisk, Risk
+from srm_core.solver.logit_risk import LogitRisk
+from srm_core.solver.sets import SETS
 from srm_core.solver.settings import DEFAULT_LAM, Settings
 from srm_core.solver.simplex import uniform
 from srm_core.solver.solution import Solution
 from srm_core.study import Grouping, Study
 from srm_core.study.checks import read_shares
+from srm_core.tasks import TASKS, Risk
 
 CONVERGED_GAP = 1e-7
 
@@ -41,7 +37,7 @@ class Problem:
     notes: list[str]
 
     @classmethod
-    def of(cls, study: Study, settings: Settings, rows: Indices | None = None) -> "Problem":
+    def from_study(cls, study: Study, settings: Settings, rows: Indices | None = None) -> "Problem":
         """Set the problem up. With `rows`, use those fitting rows and their environments alone."""
         grouping = study.grouping(settings.grouping)
         require_one_of(settings.distance, grouping.distances, "distance", "this study")
@@ -52,10 +48,10 @@ class Problem:
         risk = _risk(study, grouping, settings.combine, models, rows, counts[present])
         distances = grouping.distances[settings.distance].between[np.ix_(present, present)]
         graph = prune(distances, settings.keep_edges, settings.distance)
-        divergence, notes = _divergence(settings, graph, counts)
+        prior, notes = _prior(settings, graph, counts)
         return cls(
             settings,
-            Game(risk, divergence, float(settings.shrinkage)),
+            Game(risk, SETS[settings.divergence](prior, graph), float(settings.shrinkage)),
             graph,
             [study.pool.models[position] for position in models],
             [grouping.environments[position] for position in present],
@@ -64,7 +60,7 @@ class Problem:
 
     @property
     def prior(self) -> Vector:
-        return self.game.divergence.centre
+        return self.game.uncertainty.centre
 
     def at(self, lam: float, shrinkage: float) -> "Problem":
         """Return the same problem at another λ and shrinkage."""
@@ -80,8 +76,7 @@ class Problem:
         elif settings.solver == "exact":
             saddle = exact.solve_penalised(game, lam)
         else:
-            # Group DRO ignores D, as in the exact solver.
-            played = replace(game, divergence=SquaredL2(self.prior)) if lam == 0 else game
+            played = game.unrestricted() if lam == 0 else game
             saddle, trajectory = gda.descend_ascend(played, lam)
             if gda.oscillates(played, lam, trajectory):
                 notes.append(
@@ -96,7 +91,9 @@ class Problem:
             value=saddle.upper,
             gap=saddle.gap,
             lam=saddle.lam,
-            tau=game.divergence(saddle.mixture) if settings.tau is None else float(settings.tau),
+            tau=game.uncertainty.divergence(saddle.mixture)
+            if settings.tau is None
+            else float(settings.tau),
             converged=saddle.gap <= CONVERGED_GAP * max(1.0, abs(saddle.upper)),
             models=list(self.models),
             environments=list(self.environments),
@@ -126,41 +123,43 @@ def _risk(
     if combine == "logits":
         return LogitRisk(study.fit, order, sizes, models)
     is_whole_pool = models == list(range(len(probabilities)))
-    return ProbabilityRisk(probabilities if is_whole_pool else probabilities[models], sizes)
+    inputs = probabilities if is_whole_pool else probabilities[models]
+    return TASKS["classification"].risk(study.fit.labels[order], inputs, sizes)
 
 
-def _divergence(settings: Settings, graph: Graph, counts: Indices) -> tuple[Divergence, list[str]]:
-    """Return D around the chosen prior, over the environments whose count is not 0."""
-    present = counts > 0
+def _prior(settings: Settings, graph: Graph, counts: Indices) -> tuple[Vector, list[str]]:
+    """Return the set's centre over the environments whose count is not 0, with notes on it."""
+    kind, present = SETS[settings.divergence], counts > 0
     even = uniform(present.sum())
+    if not kind.has_prior:
+        note = f"The {kind.title} divergence has no prior, so the chosen one is not used."
+        return even, [] if settings.prior in (Settings.prior, "uniform") else [note]
     if not isinstance(settings.prior, str):
         scores = read_shares(settings.prior, "prior", len(counts), "environment")[present]
-    elif settings.prior == "uniform" or settings.divergence == "laplacian":
+    elif settings.prior == "uniform":
         scores = even
     elif settings.prior == "size":
         scores = counts[present].astype(float)
     else:
         scores = centrality(graph, settings.prior)
-    if settings.divergence == "laplacian":
-        is_ignored = settings.prior not in (Settings.prior, "uniform")
-        unused = ["The Laplacian divergence has no prior, so the chosen one is not used."]
-        return LaplacianSmoothness(even, graph.laplacian()), unused if is_ignored else []
-
-    notes = []
     if not scores.any():
-        scores = even
-        if len(even) > 1:
-            notes.append("No environment is more central than another, so the prior is uniform.")
-    elif settings.divergence == "kl" and not scores.all():
-        notes.append(
-            f"The prior is 0 on {np.sum(scores == 0)} of {len(scores)} environments, and KL lets "
-            "the adversary put nothing there unless λ is 0."
-        )
-    kind = KullbackLeibler if settings.divergence == "kl" else SquaredL2
-    return kind(scores / scores.sum()), notes
+        note = "No environment is more central than another, so the prior is uniform."
+        return even, [note] if len(even) > 1 else []
+    note = (
+        f"The prior is 0 on {np.sum(scores == 0)} of {len(scores)} environments, and {kind.title} "
+        "lets the adversary put nothing there unless λ is 0."
+    )
+    return scores / scores.sum(), [note] if kind.needs_prior_mass and not scores.all() else []
 
 
 def _shared_equally(weights: Vector, risk: Risk) -> Vector:
     """Give identical models the same weight, which changes no prediction."""
-    twins = risk.first_twins()
+    # Only models that begin alike are compared whole.
+    sums = np.sum([block[:, :64].sum(axis=1) for block in risk.signatures()], axis=0)
+    twins = np.arange(len(sums))
+    for later, earlier in np.argwhere((sums[:, None] == sums) & (twins[:, None] > twins)):
+        if twins[later] == later and all(
+            np.array_equal(each[earlier], each[later]) for each in risk.signatures()
+        ):
+            twins[later] = twins[earlier]
     return np.bincount(twins, weights)[twins] / np.bincount(twins)[twins]

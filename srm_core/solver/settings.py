@@ -6,12 +6,13 @@ from numbers import Real
 
 from srm_core.errors import InputError, require_one_of
 from srm_core.graph import CENTRALITIES, DISTANCES
-from srm_core.study.scores import COMBINATIONS
+from srm_core.solver.sets import SETS
+from srm_core.tasks import TASKS
 
 DEFAULT_LAM = 1.0
-DIVERGENCES = ("l2", "kl", "laplacian")
 PRIORS = (*CENTRALITIES, "uniform", "size")
 SOLVERS = ("exact", "gda")
+COMBINATIONS = TASKS["classification"].combinations
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Settings:
             _check_number("tau (τ)", self.tau, "Use 0 for the prior only, up to inf for Group DRO.")
         _check_number("keep_edges", self.keep_edges, "Give a share from 0 to 1.", most=1)
         _check_number("shrinkage", self.shrinkage, "Use 0 for none, up to 1e6.", most=1e6)
-        require_one_of(self.divergence, DIVERGENCES, "divergence")
+        require_one_of(self.divergence, SETS, "divergence")
         require_one_of(self.distance, DISTANCES, "distance")
         require_one_of(self.combine, COMBINATIONS, "way to combine models called")
         require_one_of(self.solver, SOLVERS, "solver")

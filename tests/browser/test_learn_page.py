@@ -81,7 +81,7 @@ def test_every_slider_of_every_lesson_redraws_at_once_and_legibly(visit, width):
         expect(page.locator(".srm-learn .menu")).to_be_in_viewport()
         expect(page.locator(".canvas > svg")).to_have_count(2 * len(lesson.parts))
         expect(page.locator("figcaption").first).to_contain_text("synthetic")
-        expect(page.locator(".real a")).to_have_text(list(lesson.sighting().links))
+        expect(page.locator(".real a")).to_have_text(list(lesson.example().links))
         assert page.evaluate(FLAWS) == []
         for name, pictures, flaws in page.evaluate(SWEEP):
             assert (pictures, flaws) == (3, []), f"{lesson.name}: {name}"
@@ -178,7 +178,7 @@ def test_bad_values_fall_back_and_other_pages_fields_stay():
 def test_links_to_real_data_and_the_teachers_links_open_as_written():
     teaching = (ROOT / "docs" / "teaching.md").read_text(encoding="utf-8")
     links = set(re.findall(r"`/(learn\?[^`]+&[^`]+)`", teaching))
-    links |= {link for lesson in LESSONS.values() for link in lesson.sighting().links.values()}
+    links |= {link for lesson in LESSONS.values() for link in lesson.example().links.values()}
     for link in sorted(link for link in links if "?" in link):
         page, query = link.split("?")
         fields = dict(parse_qsl(query))

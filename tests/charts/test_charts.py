@@ -18,7 +18,7 @@ from srm_core.charts.risks import risk_figure, risk_grid
 from srm_core.charts.shares import shares_html
 from srm_core.charts.text_table import TextTable
 from srm_core.evaluation.comparison import compare
-from srm_core.evaluation.path import Travel, lam_path
+from srm_core.evaluation.path import PathScale, lam_path
 from srm_core.evaluation.snapshot import take_snapshot
 from srm_core.evaluation.structure import shuffle_priors
 from srm_core.metrics.table import ACCURACY
@@ -28,8 +28,8 @@ from tests.support.synthetic import awkward_study
 
 def test_figures_are_valid_plotly_with_names_escaped():
     study, settings = awkward_study(), Settings()
-    problem, solution = Problem.of(study, settings), solve(study, solver="gda")
-    path = lam_path(problem, Travel.of(problem))
+    problem, solution = Problem.from_study(study, settings), solve(study, solver="gda")
+    path = lam_path(problem, PathScale.from_problem(problem))
     lead = compare(study, settings, "test-ood").against_reference(ACCURACY)["srm"]
     figures = [
         risk_figure(risk_grid(study, settings, solution)),

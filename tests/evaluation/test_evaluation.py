@@ -13,7 +13,7 @@ from srm_core.evaluation.ablations import ablate, available_ablations
 from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.comparison import compare
 from srm_core.evaluation.held_out import outcomes_of
-from srm_core.evaluation.path import Travel, lam_path, tau_stops
+from srm_core.evaluation.path import PathScale, lam_path, tau_stops
 from srm_core.evaluation.structure import shuffle_priors
 from srm_core.evaluation.tuning import held_out_losses
 from srm_core.metrics.intervals import AccuracyBootstrap, differences
@@ -178,13 +178,13 @@ def test_tuning_equals_rebuilding_the_study_without_each_environment():
 @pytest.mark.parametrize("name", ["adult", "wages-late-1"])
 @pytest.mark.parametrize("divergence", ["l2", "kl", "laplacian"])
 def test_every_tenth_of_the_lam_scale_moves_the_adversary(name, divergence):
-    problem = Problem.of(Study.open(name), Settings(divergence=divergence))
-    travel = Travel.of(problem)
-    path = lam_path(problem, travel, points=11)
+    problem = Problem.from_study(Study.open(name), Settings(divergence=divergence))
+    scale = PathScale.from_problem(problem)
+    path = lam_path(problem, scale, points=11)
     assert (path[0].lam, path[-1].lam) == (0, np.inf)
     radii = np.sqrt([each.tau for each in path])
     assert (-np.diff(radii) / radii[0]).min() > 0.03
-    assert travel.widest_tau(problem) == pytest.approx(path[0].tau)
+    assert scale.widest_tau(problem) == pytest.approx(path[0].tau)
     assert tau_stops(1.0, 5) == [0, 0.0625, 0.25, 0.562, np.inf]
 
 

@@ -12,7 +12,7 @@ from scipy.special import entr, expit, rel_entr
 from scipy.stats import ttest_rel
 
 from srm_core import Study, solve
-from srm_core.lessons import breeding, drawing, sightings
+from srm_core.lessons import drawing, evolution, examples
 from srm_core.lessons.course import GLOSSARY, LESSONS
 from srm_core.lessons.world import (
     COAST,
@@ -201,7 +201,7 @@ def test_7_the_steps_settle_until_lam_reaches_ten():
 def test_8_evolution_hides_the_noisy_clusters_unless_guarded():
     gamed, answer = revealed(8)
     guarded = along(8, "generation", fitness="guarded")
-    is_noisy = [noise > 0 for _, noise in breeding.CLUSTERS.values()]
+    is_noisy = [noise > 0 for _, noise in evolution.CLUSTERS.values()]
     assert list(gamed["trainedOn"].all(axis=0)) == is_noisy
     assert [each is None for each in gamed["accuracies"]] == is_noisy
     assert answer == "Every model trains on them"
@@ -214,7 +214,7 @@ def test_8_evolution_hides_the_noisy_clusters_unless_guarded():
 
 
 def test_8_the_gaming_is_not_one_lucky_seed():
-    ends = [breeding.evolve(is_guarded=False, seed=seed)[-1] for seed in range(1, 7)]
+    ends = [evolution.evolve(is_guarded=False, seed=seed)[-1] for seed in range(1, 7)]
     assert sum(end.fitness > end.test_accuracy + 0.02 for end in ends) >= 5
 
 
@@ -228,12 +228,12 @@ def test_8_a_flat_gate_is_erm_and_a_steep_one_helps_everywhere():
 
 def linked(lesson):
     """Solve what a lesson's first link to real data opens."""
-    sighting = LESSONS[str(lesson)].sighting()
-    fields = dict(parse_qsl(urlsplit(next(iter(sighting.links.values()))).query))
+    example = LESSONS[str(lesson)].example()
+    fields = dict(parse_qsl(urlsplit(next(iter(example.links.values()))).query))
     study = Study.open(fields["study"])
     options = {name: float(fields[name]) for name in ("lam", "tau") if name in fields}
     options |= {name: fields[name] for name in ("prior", "solver", "grouping") if name in fields}
-    return study, solve(study, **options), sighting.text
+    return study, solve(study, **options), example.text
 
 
 def test_real_data_hide_a_group_and_have_a_dial():
@@ -260,7 +260,7 @@ def test_real_group_dro_chases_an_outlying_year_at_a_cost():
     chased = solution.mixture.argmax()
     assert solution.mixture[chased] > 0.9
     assert chased in solution.prior.argsort()[:2]
-    cost = sightings.held_out_difference(study, Settings(), "group-dro", "erm", LOG_LOSS)
+    cost = examples.held_out_difference(study, Settings(), "group-dro", "erm", LOG_LOSS)
     assert cost.sign(LOG_LOSS) == -1
     assert cost.span(LOG_LOSS) in text
     for trial in ("wages-early-1", "wages-early-2"):
@@ -278,7 +278,7 @@ def test_real_srm_loses_to_group_dro_though_not_for_the_lessons_exact_reason():
     study, solution, text = linked(6)
     chased = solve(study, lam=0, grouping="occupation").mixture.argmax()
     settings = Settings(grouping="occupation")
-    lead = sightings.held_out_difference(study, settings, "srm", "group-dro", ACCURACY)
+    lead = examples.held_out_difference(study, settings, "srm", "group-dro", ACCURACY)
     assert lead.sign(ACCURACY) == -1
     assert lead.span(ACCURACY) in text
     assert chased in solution.prior.argsort()[:2]

@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose
 from srm_core import Study, solve
 from srm_core.evaluation.comparison import compare
 from srm_core.graph import DISTANCES
-from srm_core.solver import Settings
-from srm_core.solver.settings import DIVERGENCES, PRIORS
+from srm_core.solver import SETS, Settings
+from srm_core.solver.settings import PRIORS
 from srm_core.solver.simplex import project_to_simplex
 from tests.support.synthetic import degenerate_arrays, synthetic_arrays, synthetic_study
 
@@ -20,7 +20,7 @@ seeds = st.integers(0, 10_000)
 options = st.fixed_dictionaries(
     {
         "lam": st.sampled_from([0, 0.01, 1, np.inf]),
-        "divergence": st.sampled_from(DIVERGENCES),
+        "divergence": st.sampled_from(list(SETS)),
         "prior": st.sampled_from(PRIORS),
         "keep_edges": st.floats(0, 1),
     }
@@ -40,7 +40,7 @@ def test_reordering_the_input_reorders_the_answer(seed, options, models, places)
     assert_allclose(second.mixture[places], first.mixture, atol=1e-4)
 
 
-@given(seeds, st.sampled_from(DIVERGENCES), st.lists(st.floats(0, 2), min_size=2, max_size=4))
+@given(seeds, st.sampled_from(list(SETS)), st.lists(st.floats(0, 2), min_size=2, max_size=4))
 def test_the_value_rises_with_tau(seed, divergence, taus):
     study = synthetic_study(seed)
     solutions = [solve(study, tau=tau, divergence=divergence) for tau in sorted(taus)]
@@ -79,9 +79,7 @@ def test_degenerate_studies_give_a_finite_answer_under_every_option(kind):
         ),
         *(
             {"divergence": divergence, "combine": combine, **form}
-            for divergence, combine, form in product(
-                DIVERGENCES, ("probabilities", "logits"), forms
-            )
+            for divergence, combine, form in product(list(SETS), ("probabilities", "logits"), forms)
         ),
         {"shrinkage": 1},
         {"lam": "auto"},

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from srm_core import Study, solve
-from srm_core.solver import Problem, Settings, risks
+from srm_core.solver import Problem, Settings, logit_risk
 from srm_core.solver.interior import interior_point
 from tests.support.oracles import cvxpy_solve
 
@@ -18,7 +18,7 @@ FORMS = [{"lam": lam} for lam in (0, 1e-3, 0.1, 1, 30, np.inf)] + [
 @pytest.mark.parametrize("divergence", ["l2", "kl", "laplacian"])
 def test_matches_cvxpy(arrays, study, divergence, form):
     solution = solve(study, divergence=divergence, keep_edges=0.6, **form)
-    laplacian = Problem.of(study, Settings(keep_edges=0.6)).graph.laplacian()
+    laplacian = Problem.from_study(study, Settings(keep_edges=0.6)).graph.laplacian()
     value, weights = cvxpy_solve(
         arrays, solution.prior, divergence=divergence, laplacian=laplacian, **form
     )
@@ -81,13 +81,13 @@ def test_lam_and_tau_are_two_views(study, divergence):
 
 @pytest.mark.parametrize("lam", [0.05, 2.0, np.inf])
 def test_the_fallback_agrees_with_newton(study, lam):
-    saddle = interior_point(Problem.of(study, Settings()).game, lam)
+    saddle = interior_point(Problem.from_study(study, Settings()).game, lam)
     assert saddle.upper == pytest.approx(solve(study, lam=lam).value, abs=1e-7)
 
 
 def test_logits_too_large_to_keep_give_the_same_answer(study, monkeypatch):
     kept = solve(study, combine="logits")
-    monkeypatch.setattr(risks, "CACHED_LOGITS", 0)
+    monkeypatch.setattr(logit_risk, "CACHED_LOGITS", 0)
     monkeypatch.setattr("srm_core.study.pieces.BLOCK_VALUES", 200)
     assert_allclose(solve(study, combine="logits").weights, kept.weights, atol=1e-9)
 

@@ -85,7 +85,7 @@ def _content(key: str) -> dict[str, Any]:
         "title": lesson.title,
         "parts": parts,
         "formulas": lesson.formulas,
-        "sighting": asdict(lesson.sighting()),
+        "sighting": asdict(lesson.example()),
         "fields": [vars(each) for each in (*fields, _switch("formula", ["closed", "open"]))],
     }
     return _plain(content)

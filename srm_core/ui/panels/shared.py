@@ -57,7 +57,7 @@ def metric_control(url: UrlState, study: Study) -> Metric:
 
 def adversary_graph(selection: Selection) -> components.GraphDrawing:
     solution, settings = selection.snapshot.solution, selection.settings
-    risk_range = caches.travel(selection.study, settings).risk_range
+    risk_range = caches.path_scale(selection.study, settings).risk_range
     network = distribution_network(
         selection.graph_layout, solution, settings.keep_edges, risk_range
     )

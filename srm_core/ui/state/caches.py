@@ -68,14 +68,14 @@ def _open_study(folder: Path, modified: int) -> Study:
     return Study.open(folder)
 
 
-def travel(study: Study, settings: Settings) -> path.Travel:
+def path_scale(study: Study, settings: Settings) -> path.PathScale:
     """Taken on the full graph, so that the λ scale holds still while edges are pruned."""
-    return _travel(study, replace(settings, lam=None, tau=None, keep_edges=1.0, solver="exact"))
+    return _path_scale(study, replace(settings, lam=None, tau=None, keep_edges=1.0, solver="exact"))
 
 
 @shared(64)
-def _travel(study: Study, settings: Settings) -> path.Travel:
-    return path.Travel.of(Problem.of(study, settings))
+def _path_scale(study: Study, settings: Settings) -> path.PathScale:
+    return path.PathScale.from_problem(Problem.from_study(study, settings))
 
 
 def widest_tau(study: Study, settings: Settings) -> float:
@@ -84,7 +84,7 @@ def widest_tau(study: Study, settings: Settings) -> float:
 
 @shared(256)
 def _widest_tau(study: Study, settings: Settings) -> float:
-    return travel(study, settings).widest_tau(Problem.of(study, settings))
+    return path_scale(study, settings).widest_tau(Problem.from_study(study, settings))
 
 
 def lam_path(study: Study, settings: Settings) -> list[Solution]:
@@ -93,4 +93,4 @@ def lam_path(study: Study, settings: Settings) -> list[Solution]:
 
 @shared(32)
 def _lam_path(study: Study, settings: Settings) -> list[Solution]:
-    return path.lam_path(Problem.of(study, settings), travel(study, settings))
+    return path.lam_path(Problem.from_study(study, settings), path_scale(study, settings))

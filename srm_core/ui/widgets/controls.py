@@ -7,7 +7,7 @@ import streamlit as st
 from srm_core.evaluation.held_out import split_names
 from srm_core.evaluation.tuning import solve_with
 from srm_core.graph import DISTANCES
-from srm_core.solver import Settings
+from srm_core.solver import SETS, Settings
 from srm_core.study import Study
 from srm_core.ui.state.selection import Selection
 from srm_core.ui.state.studies import pick_study
@@ -16,7 +16,7 @@ from srm_core.ui.widgets.text import code, paragraph
 
 SHRINKAGES = (0.0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 MOST_SHARE = 1e6
-DIVERGENCES = {"l2": "Squared ℓ2", "kl": "KL", "laplacian": "Laplacian"}
+DIVERGENCES = {key: each.title for key, each in SETS.items()}
 PRIORS = {
     "closeness": "Closeness centrality",
     "katz": "Katz centrality",
@@ -72,15 +72,15 @@ def _advanced_controls(url: UrlState, study: Study, grouping: str) -> Settings:
         "divergence",
         "Divergence",
         DIVERGENCES,
-        help="How the adversary's move away from the prior is measured. The Laplacian "
-        "starts from uniform, and charges for treating similar environments differently.",
+        help="How the adversary's move away from the prior is measured."
+        + "".join(f"\n- **{each.title}**: {each.help}" for each in SETS.values()),
     )
     prior = url.pick(
         st.selectbox,
         "prior",
         "Prior",
         PRIORS,
-        disabled=divergence == "laplacian",
+        disabled=not SETS[divergence].has_prior,
         help="Where the adversary starts. Centrality favours environments like many others.",
     )
     environments = study.grouping(grouping).environments

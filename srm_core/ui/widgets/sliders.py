@@ -57,7 +57,7 @@ def describe(selection: Selection, is_live: bool) -> dict[str, Any]:
 
 def _lam_slider(selection: Selection) -> dict[str, Any]:
     lam = selection.snapshot.solution.lam
-    stops = caches.travel(selection.study, selection.settings).lam_stops(STOPS)
+    stops = caches.path_scale(selection.study, selection.settings).lam_stops(STOPS)
     return {
         "name": "lam",
         "label": "Penalty λ",

@@ -8,7 +8,7 @@ from srm_core.api import solve
 from srm_core.charts.style import number
 from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.held_out import outcomes_of
-from srm_core.lessons.lesson import Sighting
+from srm_core.lessons.lesson import Example
 from srm_core.metrics.intervals import Difference, differences
 from srm_core.metrics.table import ACCURACY, LOG_LOSS, Metric
 from srm_core.records.gates import read_gates
@@ -20,9 +20,9 @@ from srm_core.study import Study
 ADULT = "On the Adult census data"
 
 
-def hidden_group() -> Sighting:
+def hidden_group() -> Example:
     erm = solve(Study.open("adult"), tau=0, prior="uniform")
-    return Sighting(
+    return Example(
         f"{ADULT}, ERM's average risk over {len(erm.risks)} environments is "
         f"{erm.risks.mean():.2f}. In “{erm.environments[erm.risks.argmax()]}” it is "
         f"{erm.risks.max():.2f}.",
@@ -30,11 +30,11 @@ def hidden_group() -> Sighting:
     )
 
 
-def mixed_adversary() -> Sighting:
+def mixed_adversary() -> Example:
     solution = solve(Study.open("wages-middle-1"), lam=0)
     chosen = np.flatnonzero(solution.mixture > 0.01)
     shares = ", ".join(f"{solution.environments[at]} ({solution.mixture[at]:.0%})" for at in chosen)
-    return Sighting(
+    return Example(
         f"In a survey of wages over {len(solution.mixture)} years, the best adversary mixes "
         f"{len(chosen)} of them: {shares}. The learner's reply leaves them tied for the worst "
         "risk.",
@@ -42,10 +42,10 @@ def mixed_adversary() -> Sighting:
     )
 
 
-def dial() -> Sighting:
+def dial() -> Example:
     study = Study.open("adult")
     erm, group_dro = (solve(study, tau=tau, prior="uniform").risks for tau in (0, np.inf))
-    return Sighting(
+    return Example(
         f"{ADULT}, turning τ from 0 to its end lowers the worst risk from {erm.max():.3f} to "
         f"{group_dro.max():.3f}, and raises the average from {erm.mean():.3f} to "
         f"{group_dro.mean():.3f}.",
@@ -53,12 +53,12 @@ def dial() -> Sighting:
     )
 
 
-def chased_year() -> Sighting:
+def chased_year() -> Example:
     study = Study.open("wages-early-3")
     solution = solve(study, lam=0)
     chased = solution.mixture.argmax()
     cost = held_out_difference(study, Settings(), "group-dro", "erm", LOG_LOSS)
-    return Sighting(
+    return Example(
         f"In one trial on a survey of wages, Group DRO's adversary puts "
         f"{solution.mixture[chased]:.0%} on {solution.environments[chased]}, which is further from "
         f"the rest than {np.sum(solution.prior > solution.prior[chased])} of the other "
@@ -73,22 +73,22 @@ def chased_year() -> Sighting:
     )
 
 
-def small_prior() -> Sighting:
+def small_prior() -> Example:
     solution = solve(Study.open("adult"), tau=0)
     prior = solution.prior
-    return Sighting(
+    return Example(
         f"{ADULT}, “{solution.environments[prior.argmin()]}” lies far from the other environments. "
         f"The prior gives it {prior.min():.1%}, where an even share would be {1 / len(prior):.0%}.",
         {"See the graph of Adult": _link("", study="adult", tau="0")},
     )
 
 
-def lost_bet() -> Sighting:
+def lost_bet() -> Example:
     study, settings = Study.open("adult"), Settings(grouping="occupation")
     solution = solve(study, lam=0, grouping=settings.grouping)
     chased = solution.mixture.argmax()
     lead = held_out_difference(study, settings, "srm", "group-dro", ACCURACY)
-    return Sighting(
+    return Example(
         f"{ADULT} by occupation, Group DRO backs “{solution.environments[chased]}”, which is less "
         f"central than {np.sum(solution.prior > solution.prior[chased])} of the other "
         f"{len(solution.prior) - 1}, and the bet pays. On the held-out government workers, SRM's "
@@ -102,21 +102,21 @@ def lost_bet() -> Sighting:
     )
 
 
-def overshoot() -> Sighting:
+def overshoot() -> Example:
     study = Study.open("adult")
     calm, wild = (solve(study, lam, solver="gda") for lam in (1, 12))
-    return Sighting(
+    return Example(
         f"{ADULT}, the same steps end with an optimality gap of {number(calm.gap)} at λ = 1. At "
         f"λ = 12 they oscillate, and the gap is {number(wild.gap)}. It is 0 at the saddle point.",
         {"See the steps on Adult": _link("", study="adult", solver="gda", lam="12", panel="steps")},
     )
 
 
-def evolution_and_gates() -> Sighting:
+def evolution_and_gates() -> Example:
     study = Study.open("adult-evolved")
     run = read_runs(study)[1][RunSettings.from_preset("paper").key]
     lead = read_gates(study)["evolved"].scores.lead("vanilla", "uniform", "test-ood")
-    return Sighting(
+    return Example(
         f"{ADULT}, the paper's fitness climbs to {run.fitness[-1].max():.1%} while accuracy on new "
         f"rows is {run.scores('test-id')[-1]:.1%}. A gate over the evolved models gains little: "
         f"its held-out accuracy minus uniform weights' is {_with_interval(lead, ACCURACY)}.",

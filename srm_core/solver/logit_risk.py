@@ -1,78 +1,15 @@
-"""Each environment's log loss R_e(w), with its derivatives in the weights."""
+"""The risks when logits are combined. They need every class, so a large study is read in blocks."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
 from srm_core.arrays import Array, Indices, Matrix, Vector
 from srm_core.study import Split
+from srm_core.tasks import RiskAt
 
 CACHED_LOGITS = 20_000_000  # values; more than this are read again on every pass
-
-
-class Local(Protocol):
-    """The risks at one choice of weights."""
-
-    weights: Vector
-    risks: Vector
-
-    def gradient(self, mixture: Vector) -> Vector:
-        """Return the gradient of q·R."""
-
-    def derivatives(self, mixture: Vector) -> tuple[Matrix, Matrix]:
-        """Return R's Jacobian, (environments, models), and the Hessian of q·R."""
-
-
-class Risk(Protocol):
-    sizes: Indices  # rows per environment
-    model_count: int
-
-    def at(self, weights: Vector) -> Local: ...
-
-    def first_twins(self) -> Indices:
-        """Return, for each model, the first that is identical to it on the fitting rows."""
-
-
-class ProbabilityRisk:
-    """R_e(w) = mean of −log Σᵢ wᵢ·pᵢ, with pᵢ model i's probability of the row's label."""
-
-    def __init__(self, probabilities: Matrix, sizes: Indices) -> None:
-        """Take (models, rows), with the rows in order of environment."""
-        self.probabilities = probabilities
-        self.sizes = sizes
-        self.starts = np.cumsum(sizes) - sizes
-        self.model_count = len(probabilities)
-        # Reused by every step, because touching fresh memory costs as much as the arithmetic.
-        self.scratch = np.empty(probabilities.shape)
-
-    def at(self, weights: Vector) -> Local:
-        return _MixedProbabilities(self, weights)
-
-    def first_twins(self) -> Indices:
-        return _first_twins(lambda: [self.probabilities])
-
-
-class _MixedProbabilities:
-    def __init__(self, risk: ProbabilityRisk, weights: Vector) -> None:
-        self._risk = risk
-        self._mixed = weights @ risk.probabilities
-        self.weights = weights
-        self.risks: Vector = np.add.reduceat(np.log(self._mixed), risk.starts) / -risk.sizes
-
-    def gradient(self, mixture: Vector) -> Vector:
-        risk = self._risk
-        return risk.probabilities @ (np.repeat(-mixture / risk.sizes, risk.sizes) / self._mixed)
-
-    def derivatives(self, mixture: Vector) -> tuple[Matrix, Matrix]:
-        risk = self._risk
-        # One scaled copy serves both: its Gram matrix is the Hessian, its sums the Jacobian.
-        roots = np.sqrt(np.maximum(mixture, 1e-100) / risk.sizes)
-        factors = np.repeat(roots, risk.sizes) / self._mixed
-        scaled = np.multiply(risk.probabilities, factors, out=risk.scratch)
-        jacobian = np.add.reduceat(scaled, risk.starts, axis=1) / (-roots * risk.sizes)
-        return jacobian.T, scaled @ scaled.T
 
 
 class LogitRisk:
@@ -100,11 +37,11 @@ class LogitRisk:
             of_label = logits[:, self._split.labels[rows], np.arange(len(rows))]
             yield environment, np.ascontiguousarray(logits - of_label[:, None])
 
-    def at(self, weights: Vector) -> Local:
+    def at(self, weights: Vector) -> RiskAt:
         return _MixedLogits(self, weights)
 
-    def first_twins(self) -> Indices:
-        return _first_twins(lambda: (_flat(block) for _, block in self.margins()))
+    def signatures(self) -> Iterator[Matrix]:
+        return (_flat(block) for _, block in self.margins())
 
 
 class _MixedLogits:
@@ -144,18 +81,6 @@ class _MixedLogits:
 
     def derivatives(self, mixture: Vector) -> tuple[Matrix, Matrix]:
         return self._jacobian, np.tensordot(mixture, self._hessians, axes=1)
-
-
-def _first_twins(blocks: Callable[[], Iterable[Matrix]]) -> Indices:
-    """`blocks` yields (models, values) arrays. Only models that begin alike are compared whole."""
-    sums = np.sum([block[:, :64].sum(axis=1) for block in blocks()], axis=0)
-    twins = np.arange(len(sums))
-    for later, earlier in np.argwhere((sums[:, None] == sums) & (twins[:, None] > twins)):
-        if twins[later] == later and all(
-            np.array_equal(each[earlier], each[later]) for each in blocks()
-        ):
-            twins[later] = twins[earlier]
-    return twins
 
 
 def _flat(block: Array) -> Matrix:

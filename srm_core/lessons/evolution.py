@@ -28,7 +28,7 @@ class Ensemble:
     accuracies: Vector  # out of bag, per cluster; NaN where every model trained on it
 
     @classmethod
-    def of(cls, trained_on: Mask) -> "Ensemble":
+    def scored(cls, trained_on: Mask) -> "Ensemble":
         accuracies = np.full(len(CLUSTERS), np.nan)
         votes = np.array([_votes(tuple(genome))[0] for genome in trained_on])
         for cluster, is_voter in enumerate(~trained_on.T):
@@ -50,10 +50,10 @@ class Ensemble:
 def evolve(is_guarded: bool, seed: int = 0) -> list[Ensemble]:
     """Return each generation's survivor: the fittest of a parent and its mutants."""
     rng = np.random.default_rng(seed)
-    history = [Ensemble.of(np.eye(MODEL_COUNT, len(CLUSTERS), dtype=bool))]
+    history = [Ensemble.scored(np.eye(MODEL_COUNT, len(CLUSTERS), dtype=bool))]
     for _ in range(GENERATIONS):
         mutants = [_mutated(history[-1].trained_on, rng) for _ in range(OFFSPRING)]
-        rivals = [Ensemble.of(each) for each in mutants if _is_allowed(each, is_guarded)]
+        rivals = [Ensemble.scored(each) for each in mutants if _is_allowed(each, is_guarded)]
         history.append(max([*rivals, history[-1]], key=lambda each: each.fitness))
     return history
 
@@ -72,7 +72,7 @@ def _is_allowed(trained_on: Mask, is_guarded: bool) -> bool:
 
 @cache
 def _clusters(seed: int) -> list[Rows]:
-    return [Draws.of(seed + at).at(*cluster) for at, cluster in enumerate(CLUSTERS.values())]
+    return [Draws.from_seed(seed + at).at(*cluster) for at, cluster in enumerate(CLUSTERS.values())]
 
 
 @cache

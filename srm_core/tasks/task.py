@@ -1,0 +1,57 @@
+"""The interface of a task, and of the risks that it hands to the solver."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Protocol
+
+from srm_core.arrays import Array, Indices, Matrix, Vector
+
+
+class RiskAt(Protocol):
+    """Each environment's risk R(w) at one choice of weights, with its derivatives in them."""
+
+    weights: Vector
+    risks: Vector
+
+    def gradient(self, mixture: Vector) -> Vector:
+        """Return the gradient of q·R."""
+
+    def derivatives(self, mixture: Vector) -> tuple[Matrix, Matrix]:
+        """Return R's Jacobian, (environments, models), and the Hessian of q·R."""
+
+
+class Risk(Protocol):
+    """Each environment's mean loss, as a convex function of the weights."""
+
+    sizes: Indices  # rows per environment
+    model_count: int
+
+    def at(self, weights: Vector) -> RiskAt: ...
+
+    def signatures(self) -> Iterable[Matrix]:
+        """Yield (models, any) arrays whose rows are equal for identical models only."""
+
+
+class Task(ABC):
+    """A *prediction* has one entry per row. A pool's *predictions* have the models in front."""
+
+    loss_name: str
+    loss_unit: str
+    combinations: tuple[str, ...]  # what `combine` accepts, the default first
+    metrics: tuple[str, ...]  # the defaults, as keys of the table of metrics; the first leads
+
+    @abstractmethod
+    def combine(self, predictions: Array, weights: Vector, how: str = "probabilities") -> Array:
+        """Return the ensemble's prediction. (ensembles, models) weights give one each."""
+
+    @abstractmethod
+    def loss(self, labels: Array, prediction: Array) -> Vector:
+        """Return each row's loss."""
+
+    @abstractmethod
+    def loss_inputs(self, labels: Array, predictions: Array) -> Matrix:
+        """Return the one number per (model, row) that the weights mix and the loss reads."""
+
+    @abstractmethod
+    def risk(self, labels: Array, inputs: Matrix, sizes: Indices) -> Risk:
+        """Return the risks, given `loss_inputs` with the rows in order of environment."""

@@ -1,0 +1,37 @@
+"""What every task must do."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import approx_fprime
+from sklearn.metrics import log_loss
+
+from srm_core.tasks import TASKS
+
+SIZES = np.array([5, 9, 6])
+WEIGHTS, MIXTURE = np.array([0.5, 0.1, 0.15, 0.25]), np.array([0.2, 0.7, 0.1])
+RNG = np.random.default_rng(0)
+# Per task: labels, a pool's predictions, and scikit-learn's mean loss.
+CASES = {
+    "classification": (np.arange(20) % 3, RNG.dirichlet(np.ones(3), (4, 20)), log_loss),
+}
+
+
+@pytest.mark.parametrize("key", TASKS)
+def test_a_task_keeps_the_contract(key):
+    task, (labels, predictions, mean_loss) = TASKS[key], CASES[key]
+    for how in task.combinations:
+        assert_allclose(task.combine(predictions, np.eye(4), how), predictions)
+    prediction = task.combine(predictions, WEIGHTS)
+    assert_allclose(prediction, np.average(predictions, axis=0, weights=WEIGHTS))
+    losses = task.loss(labels, prediction)
+    assert losses.mean() == pytest.approx(mean_loss(labels, prediction))
+
+    risk = task.risk(labels, task.loss_inputs(labels, predictions), SIZES)
+    point = risk.at(WEIGHTS)
+    assert_allclose(point.risks, [each.mean() for each in np.split(losses, SIZES.cumsum()[:-1])])
+    jacobian, hessian = point.derivatives(MIXTURE)
+    assert_allclose(point.gradient(MIXTURE), MIXTURE @ jacobian)
+    assert_allclose(jacobian, approx_fprime(WEIGHTS, lambda w: risk.at(w).risks), atol=1e-5)
+    slopes = approx_fprime(WEIGHTS, lambda w: risk.at(w).gradient(MIXTURE))
+    assert_allclose(hessian, slopes, atol=1e-5)
