@@ -1,6 +1,7 @@
 """`python -m precompute`, installed as `srm-precompute`."""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +12,7 @@ from precompute.cli import images as vision
 from precompute.cli.options import Overwrite, save_study
 from srm_core.cli import running
 from srm_core.study import BUNDLED
-from srm_core.study.writing import check_destination
+from srm_core.study.saving import reserved_folder
 
 # Each command imports XGBoost or torch when it runs, so that --help does not wait for them.
 app = running.make_app("Train a pool of models and cache it as a study.")
@@ -36,10 +37,11 @@ def bundled(
 
     parent, overwrite = (BUNDLED, True) if out is None else (out, overwrite)
     names, studies = open_family(family, parent, images, cache)
-    for name in names:
-        check_destination(parent / name, overwrite)
-    for name, study in studies:
-        print(save_study(study, parent / name, overwrite))
+    with ExitStack() as reserved:
+        for name in names:
+            reserved.enter_context(reserved_folder(parent / name, overwrite))
+        for name, study in studies:
+            print(save_study(study, parent / name, overwrite))
 
 
 def main() -> None:

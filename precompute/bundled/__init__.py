@@ -12,7 +12,7 @@ from precompute.extras import require_extra
 from precompute.vision.compute.cache import default_cache
 from srm_core.errors import InputError, require_one_of
 from srm_core.study import Study
-from srm_core.study.writing import working_folder
+from srm_core.study.saving import working_folder
 
 Recipes = dict[str, Callable[[], Study]]
 
@@ -44,8 +44,7 @@ def open_family(
         require_extra("torch", "torch")
         from precompute.bundled import evolved
 
-        names, work = [evolved.NAME], working_folder(parent / evolved.NAME)
-        return names, ((name, evolved.study(InProcess(), work)) for name in names)
+        return [evolved.NAME], evolved.studies(InProcess(), working_folder(parent / evolved.NAME))
     if images is None:
         raise InputError("PACS is not included. Download it, and give its folder with --images.")
     require_torch()

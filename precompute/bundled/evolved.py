@@ -1,6 +1,6 @@
 """The evolved Adult study: the paper's grid of runs, alignment, gates and Table 1."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -16,7 +16,7 @@ from srm_core.records import alignment, gates, history
 from srm_core.records import table_one as first_table
 from srm_core.records.settings import ALGORITHMS, PRESETS, RunSettings
 from srm_core.study import Part, Study
-from srm_core.study.writing import add_part
+from srm_core.study.saving import add_part, remove_checkpoints
 
 NAME = "adult-evolved"
 PRESET_SEEDS = range(5)
@@ -41,7 +41,7 @@ def planned_runs() -> list[RunSettings]:
     return sorted(dict.fromkeys([*presets, *table, *grid]), key=lambda each: each.seed)
 
 
-def study(executor: Executor, work: Path) -> Study:
+def studies(executor: Executor, work: Path) -> Iterator[tuple[str, Study]]:
     """`work` keeps each finished piece, so that an interrupted build resumes."""
     source, plans = adult_source(), planned_runs()
     runs = {each: evolve(source, each, executor, work / f"{each.key}.npz") for each in plans}
@@ -61,4 +61,5 @@ def study(executor: Executor, work: Path) -> Study:
     for name, make in makers.items():
         if name not in Study.open(staged).parts:
             add_part(staged, name, make())
-    return Study.open(staged)
+    yield NAME, Study.open(staged)
+    remove_checkpoints(work, [staged.name, *(f"{each.key}.npz" for each in plans)])

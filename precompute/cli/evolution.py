@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Context, Option, Typer
 
 from precompute.cli import table_options as table
-from precompute.cli.additions import CopyOut, EvolvedStudy, NewPart
+from precompute.cli.additions import CopyOut, EvolvedStudy, reserved_new_part
 from precompute.cli.evolution_options import option, run_settings
 from precompute.cli.options import (
     Jobs,
@@ -27,7 +27,7 @@ from srm_core.records.findings import alignment_finding, run_finding
 from srm_core.records.history import CHECKPOINT, PREDICTIONS, SPLITS, History
 from srm_core.records.settings import CLUSTERERS, STARTS
 from srm_core.study import Study
-from srm_core.study.writing import check_destination, working_folder
+from srm_core.study.saving import remove_checkpoints, reserved_folder, working_folder
 
 if TYPE_CHECKING:
     from precompute.evolution.source import Source
@@ -85,7 +85,6 @@ def evolve(
 ) -> None:
     """Evolve ensembles of XGBoost models by out-of-bag fitness. The champion becomes a study."""
     settings = run_settings(context.params)
-    check_destination(out, overwrite)
     columns = {
         "environment": environment,
         "holdout": holdout or [],
@@ -94,7 +93,7 @@ def evolve(
         "ignore": ignore or [],
         "decimal": decimal and decimal.value,
     }
-    with open_executor(jobs, scheduler) as executor:
+    with reserved_folder(out, overwrite), open_executor(jobs, scheduler) as executor:
         # The workers import XGBoost while this process does, and reads and clusters the table.
         executor.map(_import_xgboost, None, range(jobs))
         from precompute.evolution import champion
@@ -102,7 +101,8 @@ def evolve(
         source = _source(data, target, columns, settings.seed)
         history = champion.evolve(source, settings, executor, working_folder(out) / CHECKPOINT)
         study = champion.champion_study(source, history, executor, command_as_typed())
-    wrote = save_study(study, out, overwrite)
+        wrote = save_study(study, out, overwrite)
+        remove_checkpoints(working_folder(out), [CHECKPOINT])
     if as_json:
         console.print(wrote)
         print(json.dumps(_summary(history), indent=2))
@@ -165,11 +165,11 @@ def align(
     from precompute.evolution import align as aligning
     from precompute.evolution.source import source_of
 
-    new_part = NewPart.plan(study, alignment.PART, out, overwrite)
-    grid = clusterer or [*CLUSTERERS], clusters or aligning.COUNTS, start or [*STARTS]
-    with open_executor(jobs, scheduler) as executor:
-        found = aligning.align(source_of(new_part.study), executor, *grid, seed)
-    added = new_part.save(found.part())
+    with reserved_new_part(study, alignment.PART, out, overwrite) as new_part:
+        grid = clusterer or [*CLUSTERERS], clusters or aligning.COUNTS, start or [*STARTS]
+        with open_executor(jobs, scheduler) as executor:
+            found = aligning.align(source_of(new_part.study), executor, *grid, seed)
+        added = new_part.save(found.part())
     for cell in found.cells:
         print(f"r² {found.correlation(cell, 'clusters') ** 2:.2f}  {cell.title}")
     print(*alignment_finding(found, "clusters"))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from precompute.cli.additions import CopyOut, EvolvedStudy, NewPart
+from precompute.cli.additions import CopyOut, EvolvedStudy, reserved_new_part
 from precompute.cli.options import Overwrite, Seed
 from precompute.extras import require_extra
 from srm_core.charts.evolution_tables import FIXED_WEIGHTS
@@ -34,16 +34,16 @@ def gates(
 ) -> None:
     """Train networks that weight a study's experts row by row, and add them to the study."""
     extra = [_read_loss(text) for text in loss or []]
-    new_part = NewPart.plan(study, records.PART, out, overwrite)
-    require_extra("torch", "torch")
-    from precompute.devices import resolve_device
-    from precompute.evolution.source import source_of
-    from precompute.gates.experiment import gate_study
+    with reserved_new_part(study, records.PART, out, overwrite) as new_part:
+        require_extra("torch", "torch")
+        from precompute.devices import resolve_device
+        from precompute.evolution.source import source_of
+        from precompute.gates.experiment import gate_study
 
-    chosen = resolve_device(device)
-    losses = list({name_of_loss(each): each for each in [*extra, *GRID]}.values())
-    results = list(gate_study(new_part.study, source_of(new_part.study), losses, seed, chosen))
-    added = new_part.save(records.gates_part(results, chosen.type))
+        chosen = resolve_device(device)
+        losses = list({name_of_loss(each): each for each in [*extra, *GRID]}.values())
+        results = list(gate_study(new_part.study, source_of(new_part.study), losses, seed, chosen))
+        added = new_part.save(records.gates_part(results, chosen.type))
     shown = list(dict.fromkeys([*NAMED, *map(name_of_loss, extra)]))
     for each in results:
         print(each.description, *gate_finding(each, NAMED["vanilla"]))

@@ -13,6 +13,7 @@ from precompute.extras import require_extra
 from precompute.vision.compute.cache import default_cache
 from precompute.vision.models.recipe import Layers, Recipe
 from srm_core.errors import InputError
+from srm_core.output import locked
 
 app = Typer()
 
@@ -119,7 +120,7 @@ def images(
         corrupted_images=corrupt_sample,
         graph_width=graph_width,
     )
-    with open_executor(jobs, scheduler) as executor:
+    with locked(out), open_executor(jobs, scheduler) as executor:
         machines = Machines(executor, cache or default_cache(), device.value, jobs)
         seeds = range(seed, seed + trials)
         run, designs = prepare(folder, holdout, seeds, recipe, machines, skip_broken)

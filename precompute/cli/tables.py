@@ -3,6 +3,7 @@
 import shlex
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -35,11 +36,12 @@ from precompute.progress import console
 from srm_core.cli.solver_options import StudyName, with_solver_options
 from srm_core.errors import InputError, listing
 from srm_core.evaluation.tuning import solve_with
-from srm_core.reporting.saving import check_file, save_text
+from srm_core.output import save_text
 from srm_core.reporting.weights import read_weights
 from srm_core.solver import Settings
 from srm_core.study import Study
-from srm_core.study.writing import check_destination
+from srm_core.study.catalog import locate
+from srm_core.study.saving import reserved_file, reserved_folder
 
 app = Typer()
 
@@ -74,31 +76,31 @@ def table(
     from precompute.tables.build import build_study
     from precompute.tables.from_file import design_from_file
 
-    check_destination(out, overwrite)
-    console.print(f"Reading {file.name}…")
-    design = design_from_file(
-        file,
-        target=target,
-        environment=environment,
-        holdout=holdout or [],
-        group=group,
-        decimal=decimal and decimal.value,
-        seed=seed,
-        holdout_column=holdout_column,
-        clusters=clusters,
-        ignore=ignore or [],
-    )
-    held_out = design.held_out.take(design.evaluation["test-ood"]).names
-    with open_executor(jobs, scheduler) as executor:
-        study = build_study(
-            design,
-            pool=pool.value,
+    with reserved_folder(out, overwrite):
+        console.print(f"Reading {file.name}…")
+        design = design_from_file(
+            file,
+            target=target,
+            environment=environment,
+            holdout=holdout or [],
+            group=group,
+            decimal=decimal and decimal.value,
             seed=seed,
-            executor=executor,
-            command=command_as_typed(),
-            **labelling(file, target, design.holdout_column, held_out, seed),
+            holdout_column=holdout_column,
+            clusters=clusters,
+            ignore=ignore or [],
         )
-    _finish(study, out, overwrite)
+        held_out = design.held_out.take(design.evaluation["test-ood"]).names
+        with open_executor(jobs, scheduler) as executor:
+            study = build_study(
+                design,
+                pool=pool.value,
+                seed=seed,
+                executor=executor,
+                command=command_as_typed(),
+                **labelling(file, target, design.holdout_column, held_out, seed),
+            )
+        _finish(study, out, overwrite)
 
 
 @app.command(cls=TakesLists)
@@ -133,22 +135,24 @@ def predictions(
     """
     from srm_core.readers.bundles import is_bundle
 
-    check_destination(out, overwrite)
-    if target is None and not is_bundle(file.name):
-        raise InputError(f"Name the column of {file.name} that has the true classes with --target.")
-    from precompute.predictions.build import read_predictions, study_of_predictions
-    from precompute.tables.roles import Roles
+    with reserved_folder(out, overwrite):
+        if target is None and not is_bundle(file.name):
+            raise InputError(
+                f"Name the column of {file.name} that has the true classes with --target."
+            )
+        from precompute.predictions.build import read_predictions, study_of_predictions
+        from precompute.tables.roles import Roles
 
-    target = target or "labels"
-    roles = Roles(
-        target, environment or [], holdout or [], holdout_column, group, clusters, ignore or []
-    )
-    console.print(f"Reading {file.name}…")
-    found = read_predictions(file, roles, features or [], logits, decimal and decimal.value)
-    study = study_of_predictions(found, positive, seed, command_as_typed())
-    column = found.data.roles.holdout_column or ""
-    labels = labelling(file, target, column, study.grouping().held_out, seed)
-    _finish(replace(study, **labels), out, overwrite)
+        target = target or "labels"
+        roles = Roles(
+            target, environment or [], holdout or [], holdout_column, group, clusters, ignore or []
+        )
+        console.print(f"Reading {file.name}…")
+        found = read_predictions(file, roles, features or [], logits, decimal and decimal.value)
+        study = study_of_predictions(found, positive, seed, command_as_typed())
+        column = found.data.roles.holdout_column or ""
+        labels = labelling(file, target, column, study.grouping().held_out, seed)
+        _finish(replace(study, **labels), out, overwrite)
 
 
 @app.command(cls=TakesLists)
@@ -172,22 +176,25 @@ def predict(
 
     if weights and settings != Settings():
         raise InputError("--weights already settles the weights. Leave out the solver's options.")
-    if out:
-        check_file(out, overwrite)
-    opened = Study.open(study)
-    if weights:
-        shares, combine = read_weights(weights, opened)
-    else:
-        solution = solve_with(opened, settings)
-        shares, combine = opened.pool_weights(solution.weights, solution.models), solution.combine
-    pieces: Iterable[str] = scored_csv(
-        opened, file, shares, combine, keep or [], decimal and decimal.value
-    )
-    if out:
-        save_text(out, pieces)
-        console.print(f"Wrote {out}.")
-    else:
-        sys.stdout.buffer.writelines(piece.encode() for piece in pieces)
+    inputs = [file, locate(study), *filter(None, [weights])]
+    with reserved_file(out, overwrite, inputs) if out else nullcontext():
+        opened = Study.open(study)
+        if weights:
+            shares, combine = read_weights(weights, opened)
+        else:
+            solution = solve_with(opened, settings)
+            shares, combine = (
+                opened.pool_weights(solution.weights, solution.models),
+                solution.combine,
+            )
+        pieces: Iterable[str] = scored_csv(
+            opened, file, shares, combine, keep or [], decimal and decimal.value
+        )
+        if out:
+            save_text(out, pieces)
+            console.print(f"Wrote {out}.")
+        else:
+            sys.stdout.buffer.writelines(piece.encode() for piece in pieces)
 
 
 def labelling(

@@ -1,7 +1,7 @@
 """From a folder of images to saved studies."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from precompute.vision.data.layouts import read_collection
 from precompute.vision.models.recipe import Recipe
 from srm_core.errors import InputError, listing
 from srm_core.study import Study
-from srm_core.study.writing import check_destination
+from srm_core.study.saving import reserved_folder
 
 
 @dataclass(frozen=True)
@@ -90,17 +90,18 @@ def write_studies(
 ) -> Iterator[str]:
     """Write each study that is not there yet, and yield a sentence on each."""
     waiting: dict[Path, Plan] = {}
-    for design, folder in zip(designs, folders_for(designs, out), strict=True):
-        plan = run.plan(design)
-        if not overwrite and _was_built_from(folder, fingerprint(run, plan)):
-            yield f"{folder} is up to date."
-        else:
-            check_destination(folder, overwrite)
-            waiting[folder] = plan
-    if waiting:
-        outputs = run.compute(list(waiting.values()), executor)
-        for (folder, plan), own in zip(waiting.items(), outputs, strict=True):
-            yield save_study(assemble(run, plan, own, command), folder, overwrite)
+    with ExitStack() as reserved:
+        for design, folder in zip(designs, folders_for(designs, out), strict=True):
+            plan = run.plan(design)
+            if not overwrite and _was_built_from(folder, fingerprint(run, plan)):
+                yield f"{folder} is up to date."
+            else:
+                reserved.enter_context(reserved_folder(folder, overwrite))
+                waiting[folder] = plan
+        if waiting:
+            outputs = run.compute(list(waiting.values()), executor)
+            for (folder, plan), own in zip(waiting.items(), outputs, strict=True):
+                yield save_study(assemble(run, plan, own, command), folder, overwrite)
 
 
 def _was_built_from(folder: Path, inputs: str) -> bool:

@@ -21,10 +21,12 @@ from srm_core.evaluation.held_out import split_names
 from srm_core.evaluation.tuning import solve_with
 from srm_core.evaluation.verdicts import small_groups
 from srm_core.metrics.table import METRICS, headline_metric
-from srm_core.reporting.saving import check_file, save_text
+from srm_core.output import save_text
 from srm_core.reporting.weights import as_json_text, weights_document
 from srm_core.solver import Settings
 from srm_core.study import Study
+from srm_core.study.catalog import locate
+from srm_core.study.saving import reserved_file
 
 app = running.make_app("Robust ensemble weights by Structure-informed Risk Minimization.")
 console = Console(markup=False, highlight=False, emoji=False)
@@ -96,10 +98,10 @@ def report(
     """Write one HTML file with the verdict, the graph and a λ slider. It works offline."""
     from srm_core.reporting.report import report_html  # pyvis is slow to import
 
-    check_file(out, overwrite)
-    opened = Study.open(study)
-    page = report_html(_short_name(study), opened, settings, split or split_names(opened)[0])
-    save_text(out, [page])
+    with reserved_file(out, overwrite, [locate(study)]):
+        opened = Study.open(study)
+        page = report_html(_short_name(study), opened, settings, split or split_names(opened)[0])
+        save_text(out, [page])
     print(f"Wrote {out}.")
 
 

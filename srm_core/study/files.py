@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -19,7 +18,8 @@ FORMAT_VERSION = 1
 MANIFEST = "study.json"
 PART_MANIFEST = "part.json"
 PARTS = "parts"
-PARTIAL, REPLACED = WORKING_SUFFIXES = (".partial", ".replaced")
+PARTIAL = ".partial"  # a long run's checkpoints
+WORKING_SUFFIXES = (PARTIAL, ".replaced")  # never studies; release 0.1 could leave the second
 MAPPED_BYTES = 32 * 2**20
 
 
@@ -43,12 +43,10 @@ class FolderWriter:
         self.blob(name, f"{text}\n".encode())
 
     def _write(self, name: str, write: Callable[[Any], object]) -> str:
-        path = _inside(self.folder, name)
+        path = inside(self.folder, name)
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("w+b") as file:
             write(file)
-            file.flush()
-            os.fsync(file.fileno())
             file.seek(0)
             checksum = hashlib.file_digest(file, "sha256").hexdigest()
         self.records[name] = {"bytes": path.stat().st_size, "sha256": checksum}
@@ -96,7 +94,7 @@ class FolderReader:
         return content
 
     def _sized(self, name: str) -> Path:
-        path = _inside(self.folder, name)
+        path = inside(self.folder, name)
         if not path.is_file():
             raise ValueError(f"{name} is missing")
         size, expected = path.stat().st_size, self.document["files"][name]["bytes"]
@@ -123,7 +121,7 @@ def reporting_damage(folder: Path, lead: str = "") -> Iterator[None]:
         ) from error
 
 
-def _inside(folder: Path, name: str) -> Path:
+def inside(folder: Path, name: str) -> Path:
     if Path(name).anchor or ".." in Path(name).parts:
         raise ValueError(f"{name} lies outside its folder")
     return folder / name

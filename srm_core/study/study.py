@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from srm_core.arrays import Vector
 from srm_core.errors import InputError, require_one_of
-from srm_core.study import archive, catalog, checks, from_arrays, reading, writing
+from srm_core.study import archive, catalog, checks, from_arrays, reading, saving
 from srm_core.study.contents import Contents
 from srm_core.study.pieces import Grouping
 from srm_core.study.scores import COMBINATIONS, Outcomes, Scores, score_rows
@@ -94,7 +94,7 @@ class Study(Contents):
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the study whole, or not at all. An existing one is replaced only on request."""
-        writing.write_study(self, Path(folder), overwrite)
+        saving.write_study(self, Path(folder), overwrite)
 
     @property
     def environments(self) -> list[str]:

@@ -14,7 +14,7 @@ from srm_core.records.gates import read_gates
 from srm_core.records.history import read_runs
 from srm_core.records.table_one import printed, read_table_one
 from srm_core.study import BUNDLED, Part
-from srm_core.study.writing import add_part
+from srm_core.study.saving import add_part
 from tests.ui.test_pages import open_app, text_of, url_of
 
 

@@ -14,7 +14,7 @@ from srm_core.errors import InputError
 from srm_core.records.history import CHECKPOINT, History, read_runs
 from srm_core.records.settings import ALGORITHMS, CLUSTERERS, PRESETS, STARTS, RunSettings
 from srm_core.study import Study
-from srm_core.study.writing import working_folder
+from srm_core.study.saving import working_folder
 from srm_core.ui.panels.part_pages import NamedStudy
 from srm_core.ui.state.jobs import Job, is_read_only
 from srm_core.ui.state.studies import visible_studies

@@ -17,7 +17,7 @@ from srm_core.records.alignment import read_alignment
 from srm_core.records.gates import read_gates
 from srm_core.records.history import CHECKPOINT, History, read_runs
 from srm_core.records.settings import RunSettings
-from srm_core.study import Part, writing
+from srm_core.study import Part, saving
 from tests.support.evolving import small_settings, small_table
 
 ROOT = Path(__file__).parents[3]
@@ -127,7 +127,7 @@ def test_bad_input_is_named_and_nothing_is_written(
 
 def test_a_failed_write_keeps_the_old_part_and_the_checkpoint(study, tmp_path, monkeypatch):
     study.save(folder := tmp_path / "s")
-    writing.add_part(folder, "notes", Part({}, {"a": b"old"}))
+    saving.add_part(folder, "notes", Part({}, {"a": b"old"}))
     (tmp_path / "s.partial").mkdir()
     (checkpoint := tmp_path / "s.partial" / CHECKPOINT).touch()
 
@@ -136,7 +136,7 @@ def test_a_failed_write_keeps_the_old_part_and_the_checkpoint(study, tmp_path, m
 
     monkeypatch.setattr("os.fsync", fail)
     with pytest.raises(ValueError, match="No space left"):
-        writing.add_part(folder, "notes", Part({}, {"a": b"new"}))
+        saving.add_part(folder, "notes", Part({}, {"a": b"new"}))
     with pytest.raises(ValueError, match="No space left"):
         study.save(folder, overwrite=True)
     assert {name: each.files["a"] for name, each in Study.open(folder).parts.items()} == {
