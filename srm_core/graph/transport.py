@@ -27,12 +27,13 @@ def keep_pot_from_importing_torch() -> None:
 def emd_matrix(samples: Sequence[Array]) -> Matrix:
     """Return the exact earth mover's distances, with Euclidean cost, between subsamples."""
     import ot  # slow to import, and only needed while a study is built
+    from joblib import cpu_count
 
     def cost(pair: tuple[Matrix, Matrix]) -> float:
         return float(ot.emd2([], [], cdist(*pair), numItermax=10_000_000))
 
     # POT frees the GIL, and this is the slowest step in saving a study.
-    with ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1)) as threads:
+    with ThreadPoolExecutor(min(MOST_THREADS, cpu_count())) as threads:
         costs = list(threads.map(cost, combinations(_subsample(samples), 2)))
     return squareform(np.array(costs, dtype=float))
 

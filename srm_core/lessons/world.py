@@ -13,7 +13,8 @@ from scipy.special import expit, ndtri
 from scipy.stats.qmc import Halton
 
 from srm_core.arrays import Mask, Matrix, Vector
-from srm_core.graph import DISTANCES, Graph, centrality, prune
+from srm_core.graph import Graph, centrality, prune
+from srm_core.graph.gaussian import Moments, w2_matrix
 from srm_core.metrics.intervals import ROUND_OFF, Difference
 from srm_core.solver import SETS, Problem, Settings, Solution
 from srm_core.solver.game import Game
@@ -104,7 +105,7 @@ class World:
 
     @cached_property
     def graph(self) -> Graph:
-        return prune(DISTANCES["w2"].matrix([each.points for each in self.rows]), 1.0, "w2")
+        return prune(w2_matrix([Moments.from_rows(each.points) for each in self.rows]), 1.0, "w2")
 
     @cached_property
     def prior(self) -> Vector:

@@ -2,7 +2,7 @@
 
 import platform
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib import metadata
@@ -11,10 +11,7 @@ from typing import Any
 import numpy as np
 
 from srm_core.arrays import Array, Indices
-from srm_core.graph import DISTANCES, measure_distances
-from srm_core.graph.distances import measure_with_floor
-from srm_core.graph.streaming import Summary, dealt_at_random
-from srm_core.study.pieces import Grouping, Lazy, Split
+from srm_core.study.pieces import Grouping, Split
 
 STREAMED_ROWS = 1024
 
@@ -41,6 +38,11 @@ class Categories:
         used, codes = np.unique(self.codes[rows], return_inverse=True)
         return Categories(tuple(self.names[code] for code in used), codes)
 
+    def members(self, rows: Indices) -> dict[str, Indices]:
+        """Return each category's rows among `rows`, if it has any."""
+        codes = self.codes[rows]
+        return {self.names[code]: rows[codes == code] for code in np.unique(codes)}
+
     def samples(self, features: Array, rows: Indices, names: Sequence[str]) -> list[Array]:
         """Return the features of each named category, among `rows`."""
         codes = self.codes[rows]
@@ -56,10 +58,13 @@ def name_of(value: object) -> str:
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
-def _natural_key(name: str) -> tuple[float, list[str]]:
+def _natural_key(name: str) -> tuple[float, tuple[object, ...]]:
+    """Order plain numbers by value, then other names by their text and the digits in it."""
+    from natsort import natsort_key  # slow to import, and opening a study does not need it
+
     number = float(name) if re.fullmatch(r"-?\d+(\.\d+)?", name) else np.inf
-    parts = re.split(r"(\d+)", name)
-    return number, [part.zfill(20) if part.isdecimal() else part for part in parts]
+    # As bytes, because natsort would move accented letters, and with them positional priors.
+    return number, natsort_key(name.encode(errors="replace").decode("ascii", "surrogateescape"))
 
 
 def make_split(logits: Array, labels: Indices, groups: Categories, rows: Indices) -> Split:
@@ -75,57 +80,18 @@ def make_grouping(
     moment_rows: Indices,
     held_out: Mapping[str, Array],
 ) -> Grouping:
-    """Group `fit_rows` by environment, with statistics from `moment_rows`.
+    from srm_core.study.builder import _grouping
 
-    `held_out` has the features of each held-out environment. Each metric is measured when it is
-    first used or saved.
-    """
-    fitted = environments.take(fit_rows)
-    samples = environments.samples(features, moment_rows, fitted.names)
-    outside = list(held_out.values())
-    return Grouping(
-        environments=fitted.names,
-        codes=fitted.codes,
-        sizes=np.array([len(rows) for rows in samples]),
-        means=np.array([rows.mean(axis=0, dtype=np.float64) for rows in samples]),
-        variances=np.array([rows.var(axis=0, dtype=np.float64) for rows in samples]),
-        held_out=tuple(held_out),
-        distances=Lazy(
-            {metric: partial(measure_distances, metric, samples, outside) for metric in DISTANCES}
-        ),
-    )
+    ends = np.cumsum([len(features), *map(len, held_out.values())])
+    outside = dict(zip(held_out, map(np.arange, ends, ends[1:]), strict=False))
+    stacked = np.concatenate([features, *held_out.values()])
+    return _grouping(environments, stacked, fit_rows, moment_rows, outside)
 
 
-def stream_grouping(
-    environments: Categories,
-    features_of: Callable[[Indices], Array],
-    fit_rows: Indices,
-    moment_rows: Indices,
-    held_out: Mapping[str, Indices],
-) -> Grouping:
-    """As `make_grouping`, for features that are read a batch at a time. `held_out` has rows."""
-    fitted, codes = environments.take(fit_rows), environments.codes[moment_rows]
-    members = [moment_rows[codes == environments.names.index(name)] for name in fitted.names]
-    inside, dealt, outside = (
-        [Summary(rows) for rows in each]
-        for each in (members, dealt_at_random(members), held_out.values())
-    )
-    everything = np.unique(np.concatenate([*members, *held_out.values()]))
-    for start in range(0, len(everything), STREAMED_ROWS):
-        features = features_of(rows := everything[start : start + STREAMED_ROWS])
-        for summary in (*inside, *dealt, *outside):
-            summary.add(rows, features)
-    return Grouping(
-        environments=fitted.names,
-        codes=fitted.codes,
-        sizes=np.array([len(each) for each in inside]),
-        means=np.array([each.moments.mean for each in inside]),
-        variances=np.array([np.diag(each.moments.covariance) for each in inside]),
-        held_out=tuple(held_out),
-        distances=Lazy(
-            {name: partial(measure_with_floor, name, inside, dealt, outside) for name in DISTANCES}
-        ),
-    )
+def stream_grouping(*arguments: Any) -> Grouping:
+    from srm_core.study.builder import _grouping
+
+    return _grouping(*arguments)
 
 
 def make_provenance(

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from srm_core.arrays import Array, Indices, Matrix, Vector
 from srm_core.errors import InputError, listing
 from srm_core.study.building import Categories, name_of
-from srm_core.study.pieces import PROBABILITY_FLOOR
+from srm_core.tasks.classification import PROBABILITY_FLOOR
 
 SUM_TOLERANCE = 0.02  # loose enough for probabilities that were saved with two decimals
 

@@ -9,20 +9,15 @@ from numpy.typing import ArrayLike
 from srm_core.arrays import Array, Mask, Matrix
 from srm_core.errors import InputError, listing, require_one_of
 from srm_core.study import checks
-from srm_core.study.building import (
-    Categories,
-    make_grouping,
-    make_provenance,
-    make_split,
-    name_of,
-)
-from srm_core.study.contents import Contents
-from srm_core.study.pieces import BLOCK_VALUES, Pool, Split, by_class, probabilities_of
+from srm_core.study.builder import HELD_OUT, SplitOutputs, build_study, make_provenance
+from srm_core.study.building import Categories, name_of
+from srm_core.study.pieces import BLOCK_VALUES, Pool, by_class, probabilities_of
+from srm_core.study.study import Study
 
 MOST_OUTPUT_FEATURES = 256
 
 
-def assemble(
+def study_from_arrays(
     outputs: checks.Outputs,
     *,
     labels: ArrayLike,
@@ -31,42 +26,37 @@ def assemble(
     holdout: Iterable[object] | None,
     groups: ArrayLike | None,
     tags: Mapping[str, object],
-) -> Contents:
+) -> Study:
     count = outputs.logits.shape[1]
     label_codes, classes = checks.read_labels(labels, outputs)
     places = checks.read_column(environments, "environments", count)
     scored_by = places if groups is None else checks.read_column(groups, "groups", count)
     given = None if features is None else checks.read_features(features, count)
     is_held_out = held_out_rows(places, holdout, "environments")
-    fit_rows, test_rows = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
-
-    def split_of(rows: Array) -> Split:
-        return make_split(outputs.logits.take(rows, axis=1), label_codes, scored_by, rows)
-
-    fit = split_of(fit_rows)
-    splits = {"test-ood": split_of(test_rows)} if len(test_rows) else {}
-    points = output_features(outputs.logits) if given is None else given
-    names = places.take(test_rows).names
-    outside = dict(zip(names, places.samples(points, test_rows, names), strict=True))
-    true_class = fit.true_class_probabilities()
-    if is_worse_than_chance(true_class, len(classes)):
+    fit, test = (
+        SplitOutputs(rows, outputs.logits.take(rows, axis=1))
+        for rows in map(np.flatnonzero, (~is_held_out, is_held_out))
+    )
+    points = output_features(outputs.logits) if given is None else given.copy()
+    study = build_study(
+        pool=Pool(outputs.models, classes, tuple({} for _ in outputs.models)),
+        labels=label_codes,
+        fit=fit,
+        splits={HELD_OUT: test},
+        groups=scored_by,
+        groupings={"environment": (places, points)},
+        held_out=places,
+        graph_source="outputs" if given is None else "features",
+        provenance=make_provenance("Study.from_arrays"),
+        tags={str(key): name_of(value) for key, value in tags.items()},
+    )
+    if is_worse_than_chance(study.true_class_probabilities, len(classes)):
         warn(
             f"Every model does worse than chance with the classes in the order {listing(classes)}. "
             "Check that order (class_names=); (models, rows) is for the second class.",
             stacklevel=3,
         )
-    return Contents(
-        title="",
-        description="",
-        pool=Pool(outputs.models, classes, tuple({} for _ in outputs.models)),
-        fit=fit,
-        true_class_probabilities=true_class,
-        splits=splits,
-        groupings={"environment": make_grouping(places, points, fit_rows, fit_rows, outside)},
-        graph_source="outputs" if given is None else "features",
-        provenance=make_provenance("Study.from_arrays"),
-        tags={str(key): name_of(value) for key, value in tags.items()},
-    )
+    return study
 
 
 def held_out_rows(places: Categories, holdout: Iterable[object] | None, where: str) -> Mask:

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from srm_core.arrays import Array, Indices, Matrix
+from srm_core.arrays import Array, Indices, Matrix, Vector
 from srm_core.graph import Distances
+from srm_core.tasks.classification import PROBABILITY_FLOOR
 
-PROBABILITY_FLOOR = 1e-12
 BLOCK_VALUES = 2_000_000
 
 Value = TypeVar("Value")
@@ -61,6 +61,7 @@ class Split:
     load_logits: Callable[[], Array] = field(repr=False)
     tags: Mapping[str, Any] = field(default_factory=dict)  # such as corruption and severity
     unranked_groups: tuple[str, ...] = ()  # catch-alls that never count as the worst group
+    row_weights: Vector | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -74,6 +75,10 @@ class Split:
     @cached_property
     def stored_logits(self) -> Array:
         return self.load_logits()
+
+    def predictions(self, rows: Indices | slice = slice(None)) -> Array:
+        """Return (models, rows, classes) of floored probabilities."""
+        return probabilities_of(self.logit_block(rows)).transpose(0, 2, 1)
 
     def logit_block(self, rows: Indices | slice = slice(None)) -> Array:
         return by_class(self.stored_logits[:, rows])

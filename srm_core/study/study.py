@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from srm_core.arrays import Vector
 from srm_core.errors import InputError, require_one_of
-from srm_core.study import archive, catalog, checks, from_arrays, reading, saving
+from srm_core.study import archive, catalog, checks, reading, saving
 from srm_core.study.contents import Contents
 from srm_core.study.pieces import Grouping
 from srm_core.study.scores import COMBINATIONS, Outcomes, Scores, score_rows
@@ -81,7 +81,9 @@ class Study(Contents):
             class_names: One per class, in the order of the last axis.
             tags: `dataset`, `held_out` and `trial` place the study in a benchmark table.
         """
-        contents = from_arrays.assemble(
+        from srm_core.study.from_arrays import study_from_arrays  # it imports this class
+
+        study = study_from_arrays(
             checks.read_outputs(probabilities, logits, model_names, class_names),
             labels=labels,
             environments=environments,
@@ -90,7 +92,7 @@ class Study(Contents):
             groups=groups,
             tags=tags or {},
         )
-        return cls(**vars(contents))
+        return cls(**vars(study))
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the study whole, or not at all. An existing one is replaced only on request."""

@@ -13,7 +13,19 @@ from srm_core import Study, solve
 from srm_core.graph import DISTANCES, gaussian, measure_distances, prune, transport
 from srm_core.graph.gaussian import Moments, bures_matrix, w2_matrix
 from srm_core.graph.layout import place_nodes
+from srm_core.graph.samples import gather_samples
 from tests.support.synthetic import synthetic_study
+
+
+def measured(distance, inside, held_out=()):
+    clouds = [*inside, *held_out]
+    rows = np.split(
+        np.arange(sum(map(len, clouds))), np.cumsum([len(each) for each in clouds[:-1]])
+    )
+    count = len(inside)
+    return measure_distances(
+        distance, gather_samples(np.vstack(clouds), rows[:count], rows[count:])
+    )
 
 
 @pytest.fixture
@@ -70,14 +82,14 @@ def test_diffusion_emd_matches_dense_matrix_powers(samples):
 def test_diffusion_emd_orders_shifts_as_exact_emd_does():
     rng = np.random.default_rng(0)
     clouds = [rng.normal(size=(300, 2)) + 0.4 * shift for shift in range(6)]
-    exact, diffused = (squareform(DISTANCES[name].matrix(clouds)) for name in ("emd", "diffusion"))
+    exact, diffused = (squareform(DISTANCES[name].between(clouds)) for name in ("emd", "diffusion"))
     assert spearmanr(exact, diffused).statistic > 0.9
 
 
 @pytest.mark.parametrize("metric", DISTANCES)
 def test_identical_singular_environments_are_at_distance_zero(metric):
     few_rows = np.random.default_rng(0).normal(size=(3, 10))
-    between = measure_distances(metric, [few_rows, few_rows[::-1], few_rows + 1]).between
+    between = measured(metric, [few_rows, few_rows[::-1], few_rows + 1]).between
     assert between[0, 1] == 0
     assert between[0, 2] > 0
 
@@ -85,8 +97,8 @@ def test_identical_singular_environments_are_at_distance_zero(metric):
 @pytest.mark.parametrize("metric", DISTANCES)
 def test_held_out_rows_leave_the_graph_alone(samples, metric):
     alone, beside = (
-        measure_distances(metric, samples[:2]),
-        measure_distances(metric, samples[:2], samples[2:]),
+        measured(metric, samples[:2]),
+        measured(metric, samples[:2], samples[2:]),
     )
     assert_array_equal(alone.between, beside.between)
     assert beside.held_out.shape == (1, 2)
@@ -139,6 +151,6 @@ def test_betweenness_of_zero_falls_back_and_says_so():
 
 def test_the_layout_follows_the_distances():
     spots = np.random.default_rng(0).normal(size=(10, 1, 2))
-    distances = measure_distances("w2", list(spots))
+    distances = measured("w2", list(spots))
     drawn = pdist(place_nodes(distances, "w2"))
     assert spearmanr(drawn, squareform(distances.between)).statistic > 0.9
