@@ -13,6 +13,7 @@ from precompute.evolution.source import GROUPING, Source
 from precompute.executors import Executor
 from precompute.progress import console, tracked
 from precompute.tables.build import study_of_pool
+from srm_core.output import locked
 from srm_core.records import history as histories
 from srm_core.records.history import History
 from srm_core.records.settings import RunSettings
@@ -23,15 +24,14 @@ def evolve(source: Source, settings: RunSettings, executor: Executor, checkpoint
     prepared = prepare_run(source, settings)
     if (found := len(prepared.schema.clusters)) < settings.clusters:
         console.print(f"The clusterer found {found} clusters, not {settings.clusters}.")
-    history = read_checkpoint(checkpoint, prepared)
-    if history and history.last:
-        console.print(f"Resuming after generation {history.last}.")
-    run = generations(prepared, ModelCache(prepared.data, executor), history)
-    history = history or next(run)
-    write_checkpoint(checkpoint, history.to_bytes())
-    for _ in tracked(range(history.last, settings.generations), f"Evolving: {settings.title}"):
-        history = next(run)
-        write_checkpoint(checkpoint, history.to_bytes())
+    with locked(checkpoint):  # which also clears the draft that a killed run may have left
+        history = read_checkpoint(checkpoint, prepared)
+        if history and history.last:
+            console.print(f"Resuming after generation {history.last}.")
+        run = generations(prepared, ModelCache(prepared.data, executor), history)
+        write_checkpoint(checkpoint, history := history or next(run))
+        for _ in tracked(range(history.last, settings.generations), f"Evolving: {settings.title}"):
+            write_checkpoint(checkpoint, history := next(run))
     return history
 
 

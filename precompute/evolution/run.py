@@ -14,6 +14,7 @@ from precompute.evolution.operators import Operators
 from precompute.progress import console
 from srm_core.arrays import Array
 from srm_core.errors import InputError
+from srm_core.output import replacing
 from srm_core.records.history import History
 
 
@@ -72,15 +73,9 @@ def _record(
     }
 
 
-def write_checkpoint(file: Path, content: bytes) -> None:
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.with_suffix(".new").write_bytes(content)
-        file.with_suffix(".new").replace(file)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {file}: {error.strerror}. Check the free space and the permissions."
-        ) from error
+def write_checkpoint(file: Path, history: History) -> None:
+    with replacing(file) as draft:
+        draft.write_bytes(history.to_bytes())
 
 
 def read_checkpoint(file: Path, prepared: RunInputs) -> History | None:

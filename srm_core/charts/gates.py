@@ -28,11 +28,11 @@ def weights_figure(results: GateResults, loss: Loss) -> Figure:
     )
 
 
-def learning_figures(results: GateResults, loss: Loss) -> list[Figure]:
+def learning_figures(results: GateResults, loss: Loss) -> dict[str, Figure]:
     """Return the training loss and the val-id log loss: a line per seed, a dot where it stopped."""
     position = results.position(loss)
-    figures = []
-    for column, title in enumerate(("Training loss, Eq. 1 (nats)", "Log loss on val-id (nats)")):
+    figures = {}
+    for column, title in enumerate(("Training loss, Eq. 1", "Log loss on val-id")):
         traces = []
         for seed, curve in enumerate(results.curves[position, :, :, column]):
             epochs = np.flatnonzero(np.isfinite(curve))
@@ -48,12 +48,12 @@ def learning_figures(results: GateResults, loss: Loss) -> list[Figure]:
                     **hover([f"Seed {seed + 1}, epoch {n}: {curve[n]:.4f}" for n in epochs]),
                 }
             )
-        axes = {"xaxis": style.value_axis("Epoch"), "yaxis": style.value_axis(title)}
-        figures.append(style.figure(traces, 270, {"l": 64}, **axes))
+        axes = {"xaxis": style.value_axis("Epoch"), "yaxis": style.value_axis("Loss (nats)")}
+        figures[title] = style.figure(traces, 270, {"l": 64}, **axes)
     return figures
 
 
-def row_figures(results: GateResults, loss: Loss, sample: int) -> list[Figure]:
+def row_figures(results: GateResults, loss: Loss, sample: int) -> dict[str, Figure]:
     """Return the gate's weights on one row, and how likely each expert finds its true class."""
     in_bag = results.in_bag[list(results.clusters).index(results.samples[sample].cluster)]
     names = [
@@ -63,8 +63,8 @@ def row_figures(results: GateResults, loss: Loss, sample: int) -> list[Figure]:
         ("Gate weight", results.sample_weights[results.position(loss), sample], GATE),
         ("Probability of the true class", results.sample_confidence[sample], style.UNIFORM),
     )
-    return [
-        style.figure(
+    return {
+        title: style.figure(
             [
                 {
                     "type": "bar",
@@ -81,4 +81,4 @@ def row_figures(results: GateResults, loss: Loss, sample: int) -> list[Figure]:
             yaxis=style.name_axis(names),
         )
         for title, values, colour in sides
-    ]
+    }

@@ -12,7 +12,7 @@ from srm_core.metrics.table import ACCURACY
 from srm_core.records.findings import gate_finding, hardest_split
 from srm_core.records.gates import GRID, NAMED, STOPS, GateResults, Loss, name_of_loss
 from srm_core.ui import components
-from srm_core.ui.panels.part_pages import NamedStudy
+from srm_core.ui.panels.part_pages import NamedStudy, figure_grid
 from srm_core.ui.state import caches
 from srm_core.ui.state.url import UrlState
 from srm_core.ui.widgets.text import paragraph
@@ -137,10 +137,7 @@ def learning_curves(choice: Choice) -> None:
         "uniform weights.",
         "note",
     )
-    curves = figures.learning_figures(choice.results, choice.loss)
-    for column, name, figure in zip(st.columns(2), ("training", "val-id"), curves, strict=True):
-        with column:
-            components.chart(f"curve-{name}", figure, f"The {name} loss at each epoch")
+    figure_grid("curve", figures.learning_figures(choice.results, choice.loss))
 
 
 def one_row(url: UrlState, choice: Choice) -> None:
@@ -154,10 +151,7 @@ def one_row(url: UrlState, choice: Choice) -> None:
     sample = samples[position]
     values = ", ".join(f"{name} {value}" for name, value in sample.values.items())
     paragraph(f"{values}.", "note", f"The true class is {sample.label}.")
-    sides = figures.row_figures(choice.results, choice.loss, position)
-    for column, name, figure in zip(st.columns(2), ("weight", "confidence"), sides, strict=True):
-        with column:
-            components.chart(f"row-{name}", figure, f"Each expert's {name} on this row")
+    figure_grid("row", figures.row_figures(choice.results, choice.loss, position))
     paragraph(
         "• marks the experts that trained on this row's cluster. The gate is the first seed's.",
         "note",
