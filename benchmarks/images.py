@@ -18,8 +18,9 @@ from torchvision import datasets, models, transforms
 
 from benchmarks.measure import Check, side_by_side, speed_up
 from precompute.executors import InProcess
-from precompute.vision.build import Machines, prepare
+from precompute.vision.build import prepare
 from precompute.vision.compute import inference
+from precompute.vision.compute.workers import set_up_workers
 from precompute.vision.models.backbones import IMAGENET
 from precompute.vision.models.recipe import Layers, Recipe
 
@@ -73,11 +74,11 @@ def our_pass(images: Path, recipe: Recipe, device: str) -> None:
     """Check the images and cache every model's logits on all of them, from an empty cache."""
     inference.release_networks()
     with tempfile.TemporaryDirectory() as cache, redirect_stderr(io.StringIO()):
-        machines = Machines(InProcess(), Path(cache), device)
+        workers = set_up_workers(executor := InProcess(), Path(cache), device)
         # With each environment held out in turn, no model may skip any image.
         holdout = ["all"] if recipe.checkpoints else ["place 0"]
-        run, designs = prepare(images, holdout, [0], recipe, machines)
-        run.compute([run.plan(design) for design in designs], machines.executor)
+        run, designs = prepare(images, holdout, [0], recipe, executor, workers)
+        run.compute([run.plan(design) for design in designs])
 
 
 def command(images: Path, backbone: str, scratch: Path, size: int) -> tuple[float, int]:

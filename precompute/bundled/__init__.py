@@ -9,7 +9,6 @@ from precompute.bundled import adult, wages
 from precompute.cli.images import require_torch
 from precompute.executors import InProcess
 from precompute.extras import require_extra
-from precompute.vision.compute.cache import default_cache
 from srm_core.errors import InputError, require_one_of
 from srm_core.study import Study
 from srm_core.study.saving import working_folder
@@ -49,6 +48,5 @@ def open_family(
         raise InputError("PACS is not included. Download it, and give its folder with --images.")
     require_torch()
     from precompute.bundled import pacs
-    from precompute.vision.build import Machines
 
-    return pacs.NAMES, pacs.studies(images, Machines(InProcess(), cache or default_cache(), "cpu"))
+    return pacs.NAMES, pacs.studies(images, cache)

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from precompute.executors import InProcess
 from precompute.vision.assembly import assemble
-from precompute.vision.build import Machines, prepare
+from precompute.vision.build import prepare
+from precompute.vision.compute.workers import set_up_workers
 from precompute.vision.data.folders import DOMAINBED
 from precompute.vision.models.recipe import GPU_BACKBONE, Layers, Recipe
 from srm_core.errors import InputError
@@ -29,14 +31,15 @@ def name_of(held_out: str, trial: int) -> str:
 NAMES = [name_of(held_out, trial) for held_out in DOMAINBED["PACS"].values() for trial in TRIALS]
 
 
-def studies(folder: Path, machines: Machines) -> Iterator[tuple[str, Study]]:
-    run, designs = prepare(folder, ["all"], TRIALS, RECIPE, machines)
+def studies(folder: Path, cache: Path | None) -> Iterator[tuple[str, Study]]:
+    workers = set_up_workers(executor := InProcess(), cache, "cpu")
+    run, designs = prepare(folder, ["all"], TRIALS, RECIPE, executor, workers)
     if run.collection.name != "PACS":
         raise InputError(f"{folder} is not PACS, whose folders are {', '.join(DOMAINBED['PACS'])}.")
     # One domain is held out, so its worst group would be all of it.
     run.collection = replace(run.collection, groups=run.collection.labels)
     plans = [run.plan(design, corrupt=design.held_out == CORRUPTED) for design in designs]
-    for plan, outputs in zip(plans, run.compute(plans, machines.executor), strict=True):
+    for plan, outputs in zip(plans, run.compute(plans), strict=True):
         study = assemble(run, plan, outputs, "python -m precompute bundled pacs --images PACS")
         held_out, trial = plan.design.held_out, plan.design.seed
         yield (

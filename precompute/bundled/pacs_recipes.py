@@ -12,30 +12,30 @@ import numpy as np
 
 from precompute.bundled.pacs import RECIPE, TRIALS
 from precompute.executors import InProcess
-from precompute.vision.build import Machines, prepare
-from precompute.vision.compute.cache import default_cache
+from precompute.vision.build import prepare
+from precompute.vision.compute.workers import set_up_workers
 from precompute.vision.models.recipe import Layers
 
 CANDIDATES = ((Layers.HEAD, 1e-3), (Layers.BLOCK, 1e-4), (Layers.BLOCK, 3e-4))
 
 
 def validation_accuracies(
-    folder: Path, machines: Machines, layers: Layers, rate: float
+    folder: Path, cache: Path | None, layers: Layers, rate: float
 ) -> dict[str, float]:
     recipe = replace(RECIPE, layers=layers, rate=rate, models=2, corruptions=())
-    run, designs = prepare(folder, ["all"], TRIALS[:1], recipe, machines)
+    workers = set_up_workers(executor := InProcess(), cache, "cpu")
+    run, designs = prepare(folder, ["all"], TRIALS[:1], recipe, executor, workers)
     plans = [run.plan(design) for design in designs]
     accuracies = {}
-    for design, outputs in zip(designs, run.compute(plans, machines.executor), strict=True):
+    for design, outputs in zip(designs, run.compute(plans), strict=True):
         predicted = np.array([each[design.fit].argmax(axis=1) for each in outputs.logits[None]])
         accuracies[design.held_out] = np.mean(predicted == run.collection.labels.codes[design.fit])
     return accuracies
 
 
 def main(folder: Path, cache: Path | None = None) -> None:
-    machines = Machines(InProcess(), cache or default_cache(), "cpu")
     for layers, rate in CANDIDATES:
-        scores = validation_accuracies(folder, machines, layers, rate)
+        scores = validation_accuracies(folder, cache, layers, rate)
         cells = (f"without {name} {score:.1%}" for name, score in scores.items())
         print(f"--train {layers} --rate {rate:g}: {', '.join(cells)}", flush=True)
 

@@ -10,7 +10,6 @@ from precompute.cli.options import Jobs, Out, Overwrite, Scheduler, Seed, comman
 from precompute.cli.table_options import TakesLists
 from precompute.executors import open_executor
 from precompute.extras import require_extra
-from precompute.vision.compute.cache import default_cache
 from precompute.vision.models.recipe import Layers, Recipe
 from srm_core.errors import InputError
 from srm_core.output import locked
@@ -102,7 +101,8 @@ def images(
         raise InputError("--corrupt-sample needs --corrupt blur or --corrupt digital.")
     require_torch()
     # Imported here so that --help does not wait for torch.
-    from precompute.vision.build import Machines, prepare, write_studies
+    from precompute.vision.build import prepare, write_studies
+    from precompute.vision.compute.workers import set_up_workers
     from precompute.vision.data.corruptions import CORRUPTIONS
 
     recipe = Recipe(
@@ -121,8 +121,8 @@ def images(
         graph_width=graph_width,
     )
     with locked(out), open_executor(jobs, scheduler) as executor:
-        machines = Machines(executor, cache or default_cache(), device.value, jobs)
+        workers = set_up_workers(executor, cache, device.value, jobs)
         seeds = range(seed, seed + trials)
-        run, designs = prepare(folder, holdout, seeds, recipe, machines, skip_broken)
-        for sentence in write_studies(run, designs, out, executor, command_as_typed(), overwrite):
+        run, designs = prepare(folder, holdout, seeds, recipe, executor, workers, skip_broken)
+        for sentence in write_studies(run, designs, out, command_as_typed(), overwrite):
             print(sentence, flush=True)

@@ -30,7 +30,7 @@ def fingerprint(run: Run, plan: Plan) -> str:
         [(each.names, each.codes[rows]) for each in columns],
         [design.held_out, design.seed, design.train, design.fit, dict(design.evaluation)],
         [(model.name, model.key) for model in plan.pool],
-        [list(plan.corrupted.items()), run.recipe.graph_width, run.workshop.device],
+        [list(plan.corrupted.items()), run.recipe.graph_width, run.workers.device],
     )
 
 
@@ -82,7 +82,7 @@ def assemble(run: Run, plan: Plan, outputs: PoolOutputs, command: str) -> Study:
         groupings=groupings,
         graph_source="features",
         provenance=make_provenance(command, design.seed, libraries=LIBRARIES)
-        | {"device": run.workshop.device, "inputs": fingerprint(run, plan)},
+        | {"device": run.workers.device, "inputs": fingerprint(run, plan)},
         tags=tags,
     )
 
@@ -90,7 +90,7 @@ def assemble(run: Run, plan: Plan, outputs: PoolOutputs, command: str) -> Study:
 def _gathered(cached: Sequence[CachedOutput], rows: Indices, run: Run) -> Array:
     """Collect (models, rows, classes) in a file: DomainNet's would take a gigabyte of memory."""
     shape = len(cached), len(rows), len(run.collection.labels.names)
-    with tempfile.TemporaryFile(dir=run.workshop.cache) as file:
+    with tempfile.TemporaryFile(dir=run.workers.cache) as file:
         logits = np.memmap(file, np.float16, "w+", shape=shape)
     for model, output in enumerate(cached):
         for start in range(0, len(rows), STREAMED_ROWS):

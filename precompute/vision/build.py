@@ -2,22 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from precompute.cli.options import save_study
-from precompute.devices import resolve_device
 from precompute.executors import Executor
 from precompute.progress import console
 from precompute.vision.assembly import assemble, fingerprint
 from precompute.vision.compute.run import Plan, Run
-from precompute.vision.compute.runtime import usable_cores
-from precompute.vision.compute.workshop import Workshop
+from precompute.vision.compute.workers import WorkerSettings
 from precompute.vision.data import audit
 from precompute.vision.data.designs import Design, plan_designs
-from precompute.vision.data.inventory import take_inventory
+from precompute.vision.data.inventory import hash_images
 from precompute.vision.data.layouts import read_collection
 from precompute.vision.models.recipe import Recipe
 from srm_core.errors import InputError, listing
@@ -25,30 +22,13 @@ from srm_core.study import Study
 from srm_core.study.saving import reserved_folder
 
 
-@dataclass(frozen=True)
-class Machines:
-    executor: Executor
-    cache: Path
-    device: str = "auto"
-    jobs: int = 1
-
-    def workshop(self) -> Workshop:
-        # Asked of a worker: a cluster's login node has no GPU.
-        (device,) = self.executor.map(_device_type, None, [self.device])
-        threads = max(1, usable_cores() // self.jobs) if self.jobs > 1 else None
-        return Workshop(self.cache.absolute(), device, threads)
-
-
-def _device_type(_: None, name: str) -> str:
-    return resolve_device(name).type
-
-
 def prepare(
     source: Path,
     holdout: Sequence[str],
     seeds: Sequence[int],
     recipe: Recipe,
-    machines: Machines,
+    executor: Executor,
+    workers: WorkerSettings,
     skip_broken: bool = False,
 ) -> tuple[Run, list[Design]]:
     """Read the layout, split it and check every image that a split uses."""
@@ -58,15 +38,14 @@ def prepare(
         f"{collection.name} has {len(collection):,} images in the environments "
         f"{listing(collection.environments.names)}."
     )
-    audit.remark_on_classes(collection, designs, trains=not recipe.checkpoints)
+    audit.warn_of_classes(collection, designs, trains=not recipe.checkpoints)
     if recipe.checkpoints:
         audit.check_checkpoints(collection, designs)
-    workshop = machines.workshop()
     used = np.unique(np.concatenate([design.rows for design in designs]))
-    digests = take_inventory(collection, used, workshop.cache, machines.executor, skip_broken)
+    digests = hash_images(collection, used, workers.cache, executor, skip_broken)
     designs = [design.keeping(digests != "") for design in designs]
-    audit.remark_on_copies(collection, digests, designs)
-    return Run(collection, digests, recipe.on(workshop.device), workshop), designs
+    audit.warn_of_copies(collection, digests, designs)
+    return Run(collection, digests, recipe.on(workers.device), executor, workers), designs
 
 
 def folders_for(designs: Sequence[Design], out: Path) -> list[Path]:
@@ -84,7 +63,6 @@ def write_studies(
     run: Run,
     designs: Sequence[Design],
     out: Path,
-    executor: Executor,
     command: str,
     overwrite: bool,
 ) -> Iterator[str]:
@@ -99,7 +77,7 @@ def write_studies(
                 reserved.enter_context(reserved_folder(folder, overwrite))
                 waiting[folder] = plan
         if waiting:
-            outputs = run.compute(list(waiting.values()), executor)
+            outputs = run.compute(list(waiting.values()))
             for (folder, plan), own in zip(waiting.items(), outputs, strict=True):
                 yield save_study(assemble(run, plan, own, command), folder, overwrite)
 

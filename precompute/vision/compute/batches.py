@@ -12,7 +12,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from precompute.vision.compute import runtime
 from precompute.vision.compute.outputs import CachedOutput
-from precompute.vision.compute.workshop import Workshop
+from precompute.vision.compute.workers import WorkerSettings
 from precompute.vision.data.collection import Collection
 from precompute.vision.data.decoding import read_image
 from precompute.vision.models.members import Member
@@ -27,7 +27,7 @@ Batch = tuple[Tensor, Tensor]  # inputs and labels
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
-    workshop: Workshop
+    workers: WorkerSettings
     collection: Collection
     digests: Array
     cached: Mapping[str, CachedOutput]  # by trunk

@@ -2,32 +2,32 @@
 
 import hashlib
 import json
-import os
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
+from platformdirs.unix import Unix
 
 from srm_core.arrays import Array
 from srm_core.errors import InputError
+from srm_core.output import replacing
 
 # Raise this whenever the same inputs would give other pixels, weights or outputs.
 VERSION = 1
 
 
 def default_cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "srm-lab"
+    """The same place on every system: ~/.cache/srm-lab, or under XDG_CACHE_HOME."""
+    return Unix("srm-lab").user_cache_path
 
 
 def key_of(*inputs: object) -> str:
     """Hash JSON values and arrays."""
 
-    def of_array(values: Array) -> str:
+    def hash_array(values: Array) -> str:
         return hashlib.sha256(np.ascontiguousarray(values).data).hexdigest()
 
-    text = json.dumps([VERSION, *inputs], sort_keys=True, default=of_array)
+    text = json.dumps([VERSION, *inputs], sort_keys=True, default=hash_array)
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
@@ -36,25 +36,8 @@ def digest_of(file: Path) -> str:
         return hashlib.file_digest(content, "sha256").hexdigest()[:32]
 
 
-@contextmanager
-def writing(file: Path) -> Iterator[Path]:
-    """Yield a path to write to, which then becomes `file`: it is whole or absent."""
-    # Unique, because a cluster may run a task twice at once.
-    draft = file.with_name(f".{uuid.uuid4().hex}{file.suffix}")
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        yield draft
-        with draft.open("r+b") as written:
-            os.fsync(written.fileno())
-        draft.replace(file)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write to the cache at {file.parent}: {error.strerror or error}. "
-            "Check the free space and the permissions there, or choose another --cache."
-        ) from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+def writing(file: Path) -> AbstractContextManager[Path]:
+    return replacing(file, "Check the free space and the permissions, or choose another --cache.")
 
 
 def save_array(file: Path, values: Array) -> None:

@@ -12,10 +12,10 @@ import torch
 from torch import Tensor, nn
 
 from precompute.executors import Executor
+from precompute.progress import tracked
 from precompute.vision.compute import runtime
 from precompute.vision.compute.cache import key_of, load_array, save_array
-from precompute.vision.compute.progress import with_progress
-from precompute.vision.compute.workshop import Workshop, one_at_a_time
+from precompute.vision.compute.workers import WorkerSettings, task_lock
 from precompute.vision.data.shards import Shard
 from srm_core.arrays import Array, Indices
 from srm_core.errors import InputError
@@ -51,28 +51,30 @@ class Request:
     def wanted(self) -> Indices:
         return np.arange(len(self.shard.rows)) if self.positions is None else self.positions
 
-    def file(self, workshop: Workshop, output: str) -> Path:
+    def file(self, workers: WorkerSettings, output: str) -> Path:
         # The device counts, because a GPU computes in half precision.
-        name = key_of(self.shard.key, self.positions, output, workshop.device)
-        return workshop.cache / "outputs" / self.network.key / f"{name}.npy"
+        name = key_of(self.shard.key, self.positions, output, workers.device)
+        return workers.cache / "outputs" / self.network.key / f"{name}.npy"
 
-    def is_done(self, workshop: Workshop) -> bool:
-        return all(self.file(workshop, output).is_file() for output in self.outputs)
+    def is_done(self, workers: WorkerSettings) -> bool:
+        return all(self.file(workers, output).is_file() for output in self.outputs)
 
 
-def fulfil(requests: Iterable[Request], workshop: Workshop, executor: Executor, what: str) -> None:
+def run_requests(
+    requests: Iterable[Request], workers: WorkerSettings, executor: Executor, what: str
+) -> None:
     """Compute the outputs that the cache lacks. Requests on one shard share its decoding."""
     by_shard: dict[str, dict[Path, Request]] = {}
     for request in requests:
-        if not request.is_done(workshop):
+        if not request.is_done(workers):
             # By file, because studies may ask for the same thing.
-            file = request.file(workshop, request.outputs[-1])
+            file = request.file(workers, request.outputs[-1])
             by_shard.setdefault(request.shard.key, {})[file] = request
     shards = [list(each.values()) for each in by_shard.values()]
-    step = 1 if workshop.device == "cpu" else GPU_SHARDS_PER_TASK
+    step = 1 if workers.device == "cpu" else GPU_SHARDS_PER_TASK
     if tasks := [shards[start : start + step] for start in range(0, len(shards), step)]:
         costs = [sum(len(each.wanted) for shard in task for each in shard) for task in tasks]
-        for _ in with_progress(executor.map(_run_shards, workshop, tasks), costs, what):
+        for _ in tracked(executor.map(_run_shards, workers, tasks), what, costs):
             pass
 
 
@@ -80,11 +82,11 @@ def release_networks() -> None:
     _resident.clear()
 
 
-def _run_shards(workshop: Workshop, shards: Sequence[Sequence[Request]]) -> None:
-    with one_at_a_time, torch.inference_mode(), runtime.explaining_full_memory():
-        device = workshop.enter()
+def _run_shards(workers: WorkerSettings, shards: Sequence[Sequence[Request]]) -> None:
+    with task_lock, torch.inference_mode(), runtime.explaining_full_memory():
+        device = workers.enter()
         torch.backends.cudnn.benchmark = False  # it would tune anew for each shard's length
-        in_use = {(each.network.key, workshop.device) for shard in shards for each in shard}
+        in_use = {(each.network.key, workers.device) for shard in shards for each in shard}
         for idle in _resident.keys() - in_use:
             del _resident[idle]
         for requests, pixels in zip(shards, _decoded(shards, device), strict=True):
@@ -93,7 +95,7 @@ def _run_shards(workshop: Workshop, shards: Sequence[Sequence[Request]]) -> None
                 if (source := request.source) not in inputs:
                     values = torch.from_numpy(np.array(load_array(source))) if source else pixels
                     inputs[source] = runtime.sent(values, device)
-                _answer(request, inputs[source], workshop)
+                _run_request(request, inputs[source], workers)
 
 
 def _decoded(shards: Sequence[Sequence[Request]], device: torch.device) -> Iterator[Tensor]:
@@ -118,9 +120,9 @@ def _decode(requests: Sequence[Request], apply: Callable[..., Iterable[Array]]) 
     return torch.from_numpy(pixels).permute(0, 3, 1, 2)  # which leaves it channels-last
 
 
-def _answer(request: Request, inputs: Tensor, workshop: Workshop) -> None:
+def _run_request(request: Request, inputs: Tensor, workers: WorkerSettings) -> None:
     network = request.network
-    if (loaded := _resident.get((network.key, workshop.device))) is None:
+    if (loaded := _resident.get((network.key, workers.device))) is None:
         with torch.inference_mode(False):
             module = runtime.placed(network.build().eval(), inputs.device)
         loaded = (
@@ -128,21 +130,16 @@ def _answer(request: Request, inputs: Tensor, workshop: Workshop) -> None:
             runtime.ShrinkingBatch(runtime.batch_rows(inputs.device, inputs[0].numel())),
         )
         if len(_resident) < RESIDENT_NETWORKS:  # the rest are read again for each shard
-            _resident[network.key, workshop.device] = loaded
+            _resident[network.key, workers.device] = loaded
     module, batch = loaded
-    try:
-        outputs = batch.run(partial(_forward, module, inputs, request))
-    except RuntimeError as error:
-        if "too small" not in str(error) and "can't be greater" not in str(error):
-            raise
-        raise InputError(f"The images are too small for {network.name}. Raise --size.") from error
+    outputs = batch.run(partial(_forward, module, inputs, request))
     for name, values in outputs.items():
         if not np.isfinite(values).all():
             raise InputError(
                 f"The {name} of {network.name} hold NaN or numbers above 65,504. Check its "
                 "weights, or train with a lower --rate."
             )
-        save_array(request.file(workshop, name), values)
+        save_array(request.file(workers, name), values)
 
 
 def _forward(module: nn.Module, inputs: Tensor, request: Request, rows: int) -> dict[str, Array]:

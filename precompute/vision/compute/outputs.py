@@ -6,13 +6,13 @@ import numpy as np
 
 from precompute.vision.compute.cache import load_array
 from precompute.vision.compute.inference import Request
-from precompute.vision.compute.workshop import Workshop
+from precompute.vision.compute.workers import WorkerSettings
 from srm_core.arrays import Array, Indices
 
 
 class CachedOutput:
-    def __init__(self, requests: Sequence[Request], output: str, workshop: Workshop) -> None:
-        self._files = [each.file(workshop, output) for each in requests]
+    def __init__(self, requests: Sequence[Request], output: str, workers: WorkerSettings) -> None:
+        self._files = [each.file(workers, output) for each in requests]
         self._rows = np.concatenate([each.shard.rows[each.wanted] for each in requests])
         self._starts = np.cumsum([0, *(len(each.wanted) for each in requests)])
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from precompute.executors import Executor
 from precompute.vision.compute.batches import TrainingData
-from precompute.vision.compute.inference import Request, fulfil
+from precompute.vision.compute.inference import Request, run_requests
 from precompute.vision.compute.outputs import CachedOutput
 from precompute.vision.compute.training import train_all
-from precompute.vision.compute.workshop import Workshop
+from precompute.vision.compute.workers import WorkerSettings
 from precompute.vision.data.collection import Collection
 from precompute.vision.data.corruptions import SEVERITIES
 from precompute.vision.data.designs import Design
@@ -43,12 +43,13 @@ class PoolOutputs:
     features: CachedOutput  # the first model's
 
 
+@dataclass(eq=False)
 class Run:
-    def __init__(
-        self, collection: Collection, digests: Array, recipe: Recipe, workshop: Workshop
-    ) -> None:
-        self.collection, self.digests = collection, digests
-        self.recipe, self.workshop = recipe, workshop
+    collection: Collection
+    digests: Array  # each image's hash
+    recipe: Recipe
+    executor: Executor
+    workers: WorkerSettings
 
     @cached_property
     def trunks(self) -> list[Trunk]:
@@ -67,7 +68,7 @@ class Run:
     def plan(self, design: Design, corrupt: bool = True) -> Plan:
         recipe = self.recipe
         pool: Sequence[Model] = self._checkpoints or plan_members(
-            recipe, self.trunks, self.collection, self.digests, design, self.workshop
+            recipe, self.trunks, self.collection, self.digests, design, self.workers
         )
         # One seed for every trial, so that they share the trunk's pass over these images too.
         drawn = np.random.default_rng(0).permutation(design.evaluation["test-ood"])
@@ -75,16 +76,16 @@ class Run:
         names = recipe.corruptions if corrupt else ()
         return Plan(design, pool, {(name, level): rows for name in names for level in SEVERITIES})
 
-    def compute(self, plans: Sequence[Plan], executor: Executor) -> list[PoolOutputs]:
+    def compute(self, plans: Sequence[Plan]) -> list[PoolOutputs]:
         """Train the pools and run them, or find that in the cache."""
         self._check_networks()
         corrupted: list[dict[Corrupted, list[Shard]]] = [
             {kind: self._cut(rows, kind) for kind, rows in plan.corrupted.items()} for plan in plans
         ]
-        cached = self._run_trunks(corrupted, executor)
+        cached = self._run_trunks(corrupted)
         members = [each for plan in plans for each in plan.pool if isinstance(each, Member)]
-        data = TrainingData(self.workshop, self.collection, self.digests, cached)
-        train_all(members, data, executor)
+        data = TrainingData(self.workers, self.collection, self.digests, cached)
+        train_all(members, data, self.executor)
 
         # A checkpoint is in every pool, and runs once on the rows that any of them needs.
         served = [plans if self._checkpoints else [plan] for plan in plans]
@@ -94,16 +95,18 @@ class Run:
         ]
         if cached:  # nothing to decode, so one pool at a time keeps few networks in memory
             for number, requests in enumerate(flat, 1):
-                fulfil(requests, self.workshop, executor, f"Running pool {number} of {len(flat)}")
+                run_requests(
+                    requests, self.workers, self.executor, f"Running pool {number} of {len(flat)}"
+                )
         else:
-            fulfil(chain(*flat), self.workshop, executor, "Running the models")
+            run_requests(chain(*flat), self.workers, self.executor, "Running the models")
         return [
             PoolOutputs(
                 {
-                    kind: [CachedOutput(each, LOGITS, self.workshop) for each in by_model]
+                    kind: [CachedOutput(each, LOGITS, self.workers) for each in by_model]
                     for kind, by_model in own.items()
                 },
-                CachedOutput(own[None][0], FEATURES, self.workshop),
+                CachedOutput(own[None][0], FEATURES, self.workers),
             )
             for own in asked
         ]
@@ -118,17 +121,17 @@ class Run:
                 pretrained_top(trunk, Layers.BLOCK)
 
     def _run_trunks(
-        self, corrupted: Sequence[dict[Corrupted, list[Shard]]], executor: Executor
+        self, corrupted: Sequence[dict[Corrupted, list[Shard]]]
     ) -> dict[str, CachedOutput]:
         if self.recipe.layers not in (Layers.HEAD, Layers.BLOCK):
             return {}
         shards = chain(self._clean_shards, *(kind for own in corrupted for kind in own.values()))
-        requests = [_of_trunk(trunk, shard) for shard in shards for trunk in self.trunks]
-        fulfil(requests, self.workshop, executor, "Running the frozen trunk")
+        requests = [_trunk_request(trunk, shard) for shard in shards for trunk in self.trunks]
+        run_requests(requests, self.workers, self.executor, "Running the frozen trunk")
         output = FEATURES if self.recipe.layers is Layers.HEAD else BLOCK_INPUT
         return {
             trunk.key: CachedOutput(
-                [_of_trunk(trunk, shard) for shard in self._clean_shards], output, self.workshop
+                [_trunk_request(trunk, shard) for shard in self._clean_shards], output, self.workers
             )
             for trunk in self.trunks
         }
@@ -141,14 +144,16 @@ class Run:
         for each in served:
             is_used[each.design.rows] = is_scored[each.design.scored] = True
         first, *others = plan.pool
-        clean = [self._asking(first, self._clean_shards, (LOGITS, FEATURES), is_used)]
-        clean += [self._asking(each, self._clean_shards, (LOGITS,), is_scored) for each in others]
+        clean = [self._model_requests(first, self._clean_shards, (LOGITS, FEATURES), is_used)]
+        clean += [
+            self._model_requests(each, self._clean_shards, (LOGITS,), is_scored) for each in others
+        ]
         return {None: clean} | {
-            kind: [self._asking(model, shards, (LOGITS,), is_scored) for model in plan.pool]
+            kind: [self._model_requests(model, shards, (LOGITS,), is_scored) for model in plan.pool]
             for kind, shards in corrupted.items()
         }
 
-    def _asking(
+    def _model_requests(
         self, model: Model, shards: Sequence[Shard], outputs: tuple[str, ...], is_wanted: Array
     ) -> list[Request]:
         requests = []
@@ -156,10 +161,12 @@ class Run:
             if len(positions := np.flatnonzero(is_wanted[shard.rows])):
                 source = None
                 if isinstance(model, Member) and model.trunk_output:
-                    source = _of_trunk(model.trunk, shard).file(self.workshop, model.trunk_output)
+                    source = _trunk_request(model.trunk, shard).file(
+                        self.workers, model.trunk_output
+                    )
                 requests.append(Request(model, shard, outputs, positions, source))
         return requests
 
 
-def _of_trunk(trunk: Trunk, shard: Shard) -> Request:
+def _trunk_request(trunk: Trunk, shard: Shard) -> Request:
     return Request(trunk, shard, (FEATURES, BLOCK_INPUT))

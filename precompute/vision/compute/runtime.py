@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
 
-import psutil
+import joblib
 import torch
 from torch import Tensor, nn
 
@@ -51,19 +51,7 @@ def batch_rows(device: torch.device, values_per_row: int) -> int:
 
 def loader_count(device: torch.device) -> int:
     """Return how many workers should decode images. On a CPU they would only compete."""
-    return 0 if device.type == "cpu" else min(MOST_LOADERS, usable_cores())
-
-
-def usable_cores() -> int:
-    process = psutil.Process()
-    cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count()
-    return cores or 1
-
-
-def is_out_of_memory(error: RuntimeError) -> bool:
-    """By its words: MPS, cuBLAS and cuDNN have no exception class of their own for this."""
-    signs = ("out of memory", "ALLOC_FAILED", "unable to find an engine")
-    return any(sign in str(error) for sign in signs)
+    return 0 if device.type == "cpu" else min(MOST_LOADERS, joblib.cpu_count())
 
 
 @contextmanager
@@ -71,9 +59,7 @@ def explaining_full_memory() -> Iterator[None]:
     """For what no smaller batch can cure, such as the weights themselves."""
     try:
         yield
-    except RuntimeError as error:
-        if not is_out_of_memory(error):
-            raise
+    except torch.OutOfMemoryError as error:
         raise InputError(
             "The GPU runs out of memory however small the batch. Use a smaller --backbone or "
             "--size, fewer models or --jobs, or --device cpu."
@@ -91,8 +77,8 @@ class ShrinkingBatch:
         while True:
             try:
                 return attempt(self.rows)
-            except RuntimeError as error:
-                if self.rows == 1 or not is_out_of_memory(error):
+            except RuntimeError:  # MPS, cuBLAS and cuDNN have no class for a lack of memory
+                if self.rows == 1:
                     raise
             # Out here, because the exception held on to the failed attempt's tensors.
             self.rows //= 2

@@ -13,12 +13,12 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from precompute.executors import Executor
+from precompute.progress import tracked
 from precompute.vision.compute import runtime
 from precompute.vision.compute.batches import TrainingData, batches
 from precompute.vision.compute.cache import writing
 from precompute.vision.compute.inference import release_networks
-from precompute.vision.compute.progress import with_progress
-from precompute.vision.compute.workshop import one_at_a_time
+from precompute.vision.compute.workers import task_lock
 from precompute.vision.models.members import Classifier, Member
 
 SECONDS_BETWEEN_SNAPSHOTS = 120.0
@@ -35,7 +35,7 @@ def train_all(members: Sequence[Member], data: TrainingData, executor: Executor)
             results = executor.map(_train_member, data, stage)
             title = f"Training {len(stage)} {what}{'s' * (len(stage) > 1)}"
             costs = [each.hyperparameters.steps for each in stage]
-            for _ in with_progress(results, costs, title, partial(_steps_done, stage)):
+            for _ in tracked(results, title, costs, partial(_steps_done, stage)):
                 pass
 
 
@@ -53,8 +53,8 @@ def _steps_done(members: Sequence[Member]) -> int:
 def _train_member(data: TrainingData, member: Member) -> None:
     if member.file.is_file():  # Dask repeats a finished task if its worker dies before reporting
         return
-    with one_at_a_time, runtime.explaining_full_memory():
-        device = data.workshop.enter()
+    with task_lock, runtime.explaining_full_memory():
+        device = data.workers.enter()
         torch.backends.cudnn.benchmark = True  # every batch has one shape
         release_networks()
         model = _Trainer(member, device).run(data)

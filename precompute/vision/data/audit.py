@@ -34,7 +34,7 @@ def check_checkpoints(collection: Collection, designs: Sequence[Design]) -> None
         )
 
 
-def remark_on_classes(collection: Collection, designs: Sequence[Design], trains: bool) -> None:
+def warn_of_classes(collection: Collection, designs: Sequence[Design], trains: bool) -> None:
     labels, places = collection.labels, collection.environments
     pairs = np.unique(np.column_stack([labels.codes, places.codes]), axis=0)
     if lonely := np.compress(np.bincount(pairs[:, 0]) == 1, labels.names).tolist():
@@ -48,7 +48,7 @@ def remark_on_classes(collection: Collection, designs: Sequence[Design], trains:
             console.print(f"With {held_out} held out, no training image shows: {listing(unseen)}.")
 
 
-def remark_on_copies(collection: Collection, digests: Array, designs: Sequence[Design]) -> None:
+def warn_of_copies(collection: Collection, digests: Array, designs: Sequence[Design]) -> None:
     """Name identical files on both sides of a split. Public data sets have some, so go on."""
     for held_out, design in {design.held_out: design for design in designs}.items():
         tests = np.concatenate(list(design.evaluation.values()))

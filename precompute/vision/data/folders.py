@@ -53,7 +53,7 @@ def read_folders(root: Path) -> Collection:
                 f"{root} holds one folder of images. Did you mean {root / next(iter(found))}, "
                 f"whose environments would be {listing(deeper)}?"
             )
-    found = _without_stray_classes(_without_strays(found))
+    found = _without_stray_classes(_without_stray_folders(found))
     if not found:
         raise InputError(
             f"There are no images in {root} at environment/class/image. Give the folder that "
@@ -79,7 +79,7 @@ def in_sorted_order(values: Sequence[str]) -> Categories:
     return Categories(tuple(names.tolist()), codes)
 
 
-def _without_strays(found: Images) -> Images:
+def _without_stray_folders(found: Images) -> Images:
     """Drop folders such as plots/ that share no class with an environment, if others do."""
     classes = {name: {label for label, _ in images} for name, images in found.items()}
     related = {

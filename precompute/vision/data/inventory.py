@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from precompute.executors import Executor
-from precompute.progress import console
+from precompute.progress import console, tracked
 from precompute.vision.compute.cache import key_of, writing
-from precompute.vision.compute.progress import with_progress
 from precompute.vision.data.collection import Collection
 from precompute.vision.data.decoding import inspect
 from srm_core.arrays import Array, Indices
@@ -17,7 +16,7 @@ from srm_core.errors import InputError, listing
 FILES_PER_TASK = 256
 
 
-def take_inventory(
+def hash_images(
     collection: Collection, rows: Indices, cache: Path, executor: Executor, skip_broken: bool
 ) -> Array:
     """Return a hash per image of the collection: "" for one that is broken or not in `rows`."""
@@ -35,7 +34,7 @@ def take_inventory(
         results = executor.map(_inspect_all, root, tasks)
         try:
             what = f"Checking {len(new):,} images"
-            for found in with_progress(results, list(map(len, tasks)), what):
+            for found in tracked(results, what, list(map(len, tasks))):
                 for path, (digest, fault) in found.items():
                     if fault:
                         faults[path] = fault

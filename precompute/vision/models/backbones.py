@@ -112,6 +112,13 @@ class Backbone:
             raise InputError(f"{self.name} does not end in a linear layer. Choose another network.")
         head, last = layers[-1]
         network.set_submodule(head, nn.Identity())
+        try:
+            with torch.no_grad():
+                network.eval()(torch.zeros(1, 3, size, size))
+        except (RuntimeError, AssertionError) as error:
+            raise InputError(
+                f"{self.name} cannot take images of {size} pixels ({error}). Choose another --size."
+            ) from error
         return Featurizer(network, last.in_features, getattr(network, "pretrained_cfg", {})), head
 
     def _load(self, featurizer: Featurizer, head: str) -> dict[str, Tensor]:

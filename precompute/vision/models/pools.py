@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from precompute.vision.compute.cache import key_of
-from precompute.vision.compute.workshop import Workshop
+from precompute.vision.compute.workers import WorkerSettings
 from precompute.vision.data.collection import Collection
 from precompute.vision.data.designs import Design
 from precompute.vision.models.backbones import Backbone
@@ -30,7 +30,7 @@ def plan_members(
     collection: Collection,
     digests: Array,
     design: Design,
-    workshop: Workshop,
+    workers: WorkerSettings,
 ) -> list[Member]:
     layers = recipe.layers
     assert layers and recipe.steps and recipe.rate, "the recipe must have its defaults"
@@ -54,10 +54,10 @@ def plan_members(
                 zip(environments.names, np.round(shares, 3), strict=True)
             )
         key = key_of(
-            [data_key, classes, trunk.key, layers, workshop.device],
+            [data_key, classes, trunk.key, layers, workers.device],
             [asdict(chosen), is_probe, start and start.key],
         )
-        file = workshop.cache / "models" / f"{key}.safetensors"
+        file = workers.cache / "models" / f"{key}.safetensors"
         return Member(
             name,
             key,

@@ -13,7 +13,7 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 
-from precompute.vision.compute import inference, progress, runtime, training, workshop
+from precompute.vision.compute import inference, runtime, training, workers
 from precompute.vision.data import shards
 from precompute.vision.models.backbones import Backbone
 from precompute.vision.models.members import pretrained_top
@@ -211,20 +211,6 @@ def test_fixed_checkpoints_make_no_second_trial(build, backbone):
         build(checkpoint=backbone, trials=2)
 
 
-def test_a_long_task_reports_its_time_remaining(monkeypatch, capsys):
-    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LOOKS", 0.01)
-    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0)
-    looks, has_printed = iter([0, 25]), threading.Event()
-
-    def measure():
-        if (done := next(looks, None)) is None:
-            has_printed.set()
-        return 25 if done is None else done
-
-    list(progress.with_progress(map(has_printed.wait, [30]), [100], "Training", measure))
-    assert "Training: 25%, 0:00:" in capsys.readouterr().err
-
-
 def test_an_interrupted_model_resumes_to_the_same_weights(build, tmp_path, monkeypatch):
     flags = {"train": "all", "steps": 3, "models": 1}
     whole = build(out="whole", cache=tmp_path / "other", **flags)
@@ -335,11 +321,11 @@ def test_running_out_of_memory_shrinks_the_batch_and_changes_nothing(build, tmp_
 
 
 def test_workers_claim_gpus_in_turn(tmp_path, monkeypatch):
-    monkeypatch.setattr(workshop.tempfile, "gettempdir", lambda: tmp_path)
-    monkeypatch.setattr(workshop, "_held_locks", held := [])
-    assert [workshop.claim_one(["a", "b"]) for _ in range(3)] == [0, 1, 0]
+    monkeypatch.setattr(workers.tempfile, "gettempdir", lambda: tmp_path)
+    monkeypatch.setattr(workers, "_held_locks", held := [])
+    assert [workers.claim_gpu(["a", "b"]) for _ in range(3)] == [0, 1, 0]
     held[0].release()  # as when that worker dies
-    assert workshop.claim_one(["a", "b"]) == 0
+    assert workers.claim_gpu(["a", "b"]) == 0
 
 
 def test_defaults_follow_the_device():

@@ -10,19 +10,22 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 
+import joblib
 import torch
 from filelock import BaseFileLock, FileLock, Timeout
 
 from precompute.devices import resolve_device
+from precompute.executors import Executor
+from precompute.vision.compute.cache import default_cache
 
 # A Dask worker with several threads must still run one of our tasks at a time.
-one_at_a_time = threading.Lock()
+task_lock = threading.Lock()
 _held_locks: list[BaseFileLock] = []
 
 
 @dataclass(frozen=True, eq=False)
-class Workshop:
-    """Where work is done and kept. Each worker gets a copy."""
+class WorkerSettings:
+    """Where workers compute, and where they keep the results. Each gets a copy."""
 
     cache: Path
     device: str  # "cpu", "cuda" or "mps"
@@ -38,17 +41,30 @@ class Workshop:
         return device
 
 
+def set_up_workers(
+    executor: Executor, cache: Path | None, device: str, jobs: int = 1
+) -> WorkerSettings:
+    # Asked of a worker: a cluster's login node has no GPU.
+    (found,) = executor.map(_device_type, None, [device])
+    threads = max(1, joblib.cpu_count() // jobs) if jobs > 1 else None
+    return WorkerSettings((cache or default_cache()).absolute(), found, threads)
+
+
+def _device_type(_: None, name: str) -> str:
+    return resolve_device(name).type
+
+
 @cache
 def _own_device(name: str) -> torch.device:
     device = resolve_device(name)
     if device.type != "cuda" or torch.cuda.device_count() == 1:
         return device
     gpus = range(torch.cuda.device_count())
-    index = claim_one([str(torch.cuda.get_device_properties(each).uuid) for each in gpus])
+    index = claim_gpu([str(torch.cuda.get_device_properties(each).uuid) for each in gpus])
     return torch.device("cuda", index)
 
 
-def claim_one(gpus: Sequence[str]) -> int:
+def claim_gpu(gpus: Sequence[str]) -> int:
     """Return the position of the GPU that the fewest of this user's workers have claimed.
 
     A claim is a file lock, so it ends with its process and a restarted worker takes it over.
