@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from srm_core import Study, solve
 from srm_core.solver import Problem, Settings, logit_risk
 from srm_core.solver.interior import interior_point
-from tests.support.oracles import cvxpy_solve
+from tests.support.oracles import cvxpy_optimum
 
 FORMS = [{"lam": lam} for lam in (0, 1e-3, 0.1, 1, 30, np.inf)] + [
     {"tau": tau} for tau in (0, 1e-4, 0.05, 50, np.inf)
@@ -19,7 +19,7 @@ FORMS = [{"lam": lam} for lam in (0, 1e-3, 0.1, 1, 30, np.inf)] + [
 def test_matches_cvxpy(arrays, study, divergence, form):
     solution = solve(study, divergence=divergence, keep_edges=0.6, **form)
     laplacian = Problem.from_study(study, Settings(keep_edges=0.6)).graph.laplacian()
-    value, weights = cvxpy_solve(
+    value, weights = cvxpy_optimum(
         arrays, solution.prior, divergence=divergence, laplacian=laplacian, **form
     )
     assert solution.converged
@@ -34,7 +34,7 @@ def test_matches_cvxpy(arrays, study, divergence, form):
 )
 def test_logits_and_shrinkage_match_cvxpy(arrays, study, options, form):
     solution = solve(study, **options, **form)
-    value, weights = cvxpy_solve(arrays, solution.prior, **options, **form)
+    value, weights = cvxpy_optimum(arrays, solution.prior, **options, **form)
     assert solution.value == pytest.approx(value, abs=1e-6)
     assert_allclose(solution.weights, weights, atol=2e-3)
 

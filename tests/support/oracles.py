@@ -3,6 +3,9 @@
 The inner maximum is replaced by its Lagrange dual, which leaves one convex minimisation.
 """
 
+import warnings
+from contextlib import suppress
+
 import cvxpy as cp
 import numpy as np
 
@@ -72,3 +75,12 @@ def _kl_dual(bounds, prior, lam, tau, constraints):
     multiplier, level, cones = cp.Variable(nonneg=True), cp.Variable(), cp.Variable(len(prior))
     constraints.append(cp.ExpCone(bounds - level, multiplier * np.ones(len(prior)), cones))
     return multiplier * (tau - 1) + level + prior @ cones
+
+
+def cvxpy_optimum(*arguments, **options):
+    """Return what `cvxpy_solve` does, at the longest step with which Clarabel is accurate."""
+    for step in (0.99, 0.9, 0.8, 0.7, 0.6, 0.5):
+        with warnings.catch_warnings(), suppress(cp.SolverError, UserWarning):
+            warnings.filterwarnings("error", "Solution may be inaccurate")
+            return cvxpy_solve(*arguments, **options, max_step_fraction=step)
+    raise cp.SolverError("Clarabel failed at every step length.")
