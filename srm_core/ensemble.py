@@ -16,7 +16,7 @@ from srm_core.arrays import Array, Matrix
 from srm_core.errors import InputError, listing, require_one_of
 from srm_core.readers.features import graph_features
 from srm_core.study import Study, checks
-from srm_core.study.combining import combined_probabilities
+from srm_core.tasks import TASKS
 
 GRAPHS = ("features", "outputs")
 
@@ -38,6 +38,14 @@ class SRMEnsemble(ClassifierMixin, BaseEstimator):
         weights_: One per member, summing to 1.
         classes_: Every class that a member knows, sorted.
         solution_: The whole `Solution`, with the adversary's mixture and the gap.
+
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = make_classification(400, random_state=0)  # synthetic
+    >>> members = {f"C={C}": LogisticRegression(C=C).fit(X[:200], y[:200]) for C in (0.01, 1)}
+    >>> ensemble = SRMEnsemble(members).fit(X[200:], y[200:], environments=X[200:, 0] > 0)
+    >>> ensemble.weights_.shape, ensemble.predict_proba(X[:5]).shape
+    ((2,), (5, 2))
     """
 
     # Fitting is impossible without them, so a router passes them on unless it is told not to.
@@ -112,10 +120,11 @@ class SRMEnsemble(ClassifierMixin, BaseEstimator):
         """Return (rows, classes), in the order of `classes_`."""
         check_is_fitted(self)
         probabilities = _aligned(self._members, self.classes_, X)
-        outputs = checks.read_outputs(probabilities, None, list(self._members), None)
-        return combined_probabilities(outputs.logits, self.weights_, self.solution_.combine)
+        checks.read_outputs(probabilities, None, list(self._members), None)
+        return TASKS["classification"].combine(probabilities, self.weights_, self.solution_.combine)
 
     def predict(self, X: Any) -> Array:
+        """Return each row's likeliest class."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 

@@ -5,7 +5,15 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Bad input. The message names the cause and the fix."""
+    """Bad input. The message names the cause and the fix.
+
+    >>> from srm_core import Study
+    >>> try:
+    ...     Study.open("adult").grouping("ocupation")
+    ... except InputError as error:
+    ...     print(error)
+    There is no grouping 'ocupation' in this study. Did you mean 'occupation'? Choose from: ...
+    """
 
 
 def listing(names: Iterable[object], most: int = 20) -> str:

@@ -32,11 +32,23 @@ class Weighted(Protocol):
 
 
 class Study(Contents):
-    """A pool of models, their logits on each split, and the statistics of each environment."""
+    """A pool of models, their outputs on each split, and the statistics of each environment.
+
+    Get one from `open` or `from_arrays`. `list(study.splits)` and `list(study.groupings)` name its
+    evaluation splits and its ways to divide the fitting rows into environments.
+
+    >>> study = Study.open("adult")
+    >>> len(study.models), len(study.environments), len(study.classes)
+    (10, 10, 2)
+    """
 
     @classmethod
     def open(cls, source: str | PathLike[str]) -> "Study":
-        """Open a study by its name, its folder, or a zip of that folder."""
+        """Open a study by its name, its folder, or a zip of that folder.
+
+        >>> "test-ood" in Study.open("adult").splits
+        True
+        """
         path = catalog.locate(source)
         if path.is_dir():
             return cls(**vars(reading.read_study(path)))
@@ -80,6 +92,15 @@ class Study(Contents):
             model_names: One per model.
             class_names: One per class, in the order of the last axis.
             tags: `dataset`, `held_out` and `trial` place the study in a benchmark table.
+
+        >>> study = Study.from_arrays(
+        ...     probabilities=[[0.9, 0.2, 0.6], [0.7, 0.4, 0.1]],
+        ...     labels=["yes", "no", "yes"],
+        ...     environments=[2022, 2023, 2024],
+        ...     holdout=[2024],
+        ... )
+        >>> study.models, study.classes, study.environments
+        (['model 1', 'model 2'], ['no', 'yes'], ['2022', '2023'])
         """
         from srm_core.study.from_arrays import study_from_arrays  # it imports this class
 
@@ -95,7 +116,12 @@ class Study(Contents):
         return cls(**vars(study))
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the study whole, or not at all. An existing one is replaced only on request."""
+        """Write the study whole, or not at all. `overwrite` replaces a study and nothing else.
+
+        >>> Study.open("adult-even").save("copy")
+        >>> len(Study.open("copy").models)
+        10
+        """
         saving.write_study(self, Path(folder), overwrite)
 
     @property
@@ -105,19 +131,31 @@ class Study(Contents):
 
     @property
     def models(self) -> list[str]:
+        """The models' names, in the order of the weights."""
         return list(self.pool.models)
 
     @property
     def classes(self) -> list[str]:
+        """The classes' names, in the order of the last axis of the probabilities."""
         return list(self.pool.classes)
 
     def grouping(self, name: str | None = None) -> Grouping:
+        """Return one division into environments, by default the first.
+
+        >>> Study.open("adult").grouping("occupation").environments[0]
+        'Adm-clerical'
+        """
         if name is None:
             return next(iter(self.groupings.values()))
         require_one_of(name, self.groupings, "grouping", "this study")
         return self.groupings[name]
 
     def model_positions(self, names: Sequence[str] | None) -> list[int]:
+        """Return where the named models stand in the pool. None means all of them.
+
+        >>> Study.open("adult").model_positions(["Specialist C"])
+        [2]
+        """
         if names is None:
             return list(range(len(self.pool.models)))
         for name in names:
@@ -125,7 +163,11 @@ class Study(Contents):
         return [self.pool.models.index(name) for name in names]
 
     def pool_weights(self, weights: Vector, models: Sequence[str] | None) -> Vector:
-        """Spread weights for some models over the whole pool, with 0 for the others."""
+        """Spread weights for some models over the whole pool, with 0 for the others.
+
+        >>> Study.open("adult").pool_weights(np.ones(1), ["Specialist B"])[:3]
+        array([0., 1., 0.])
+        """
         spread = np.zeros(len(self.pool.models))
         spread[self.model_positions(models)] = weights
         return spread
@@ -136,6 +178,12 @@ class Study(Contents):
         """Score a solution, or one weight per model, on a split. `"fit"` is the fitting rows.
 
         `combine` defaults to the solution's own, and to "probabilities" for bare weights.
+
+        >>> study = Study.from_arrays(
+        ...     probabilities=[[0.9, 0.8], [0.7, 0.1]], labels=[1, 0], environments=["a", "b"]
+        ... )
+        >>> study.evaluate([1, 0], "fit").group_accuracy
+        {'a': 1.0, 'b': 0.0}
         """
         splits = {**self.splits, "fit": self.fit}
         if split != "fit" and not self.splits:
