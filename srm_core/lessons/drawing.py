@@ -1,21 +1,16 @@
 """The parts of the world that several pictures draw."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from srm_core.lessons.lesson import Frame
-from srm_core.lessons.world import FITTING, MODELS, Draws, Rows, World, border, model_logits
+from srm_core.lessons.world import FITTING, MODELS, Rows, World, border, model_logits
 from srm_core.solver import Solution
 
 DOTS = 64  # rows drawn per environment
 PARTS = 40  # the triangle's grid divides q into this many equal parts
 WEIGHTS = np.linspace(0, 1, 101)
-
-
-def offsets(draws: Draws) -> Any:
-    return draws.offsets[:DOTS]
 
 
 def cloud(rows: Rows, place: float) -> Frame:
@@ -31,7 +26,7 @@ def land() -> Frame:
     """Return what stays put on the map. A model's logit is a + b·x + c·y."""
     origin, right, up = model_logits(np.array([[0.0, 0], [1, 0], [0, 1]])).T
     models = dict(zip(MODELS, np.column_stack([origin, right - origin, up - origin]), strict=True))
-    return {"models": models, "offsets": [offsets(each) for each in FITTING]}
+    return {"models": models, "offsets": [each.offsets[:DOTS] for each in FITTING]}
 
 
 def curves(world: World) -> Frame:
@@ -54,7 +49,5 @@ def replies() -> dict[tuple[int, int, int], Solution]:
 
 def landscape() -> list[list[float]]:
     """Return the risk that is left after the best reply, by Coast's and then Valley's parts."""
-    rows: list[list[float]] = [[] for _ in range(PARTS + 1)]
-    for (coast, _, _), reply in replies().items():
-        rows[coast].append(reply.value)
-    return rows
+    sides = range(PARTS + 1)
+    return [[replies()[a, b, PARTS - a - b].value for b in sides[: PARTS + 1 - a]] for a in sides]

@@ -1,7 +1,5 @@
 """Each lesson's effect on a bundled study, measured by the same settings that its link holds."""
 
-from urllib.parse import urlencode
-
 import numpy as np
 
 from srm_core.api import solve
@@ -26,7 +24,7 @@ def hidden_group() -> Example:
         f"{ADULT}, ERM's average risk over {len(erm.risks)} environments is "
         f"{erm.risks.mean():.2f}. In “{erm.environments[erm.risks.argmax()]}” it is "
         f"{erm.risks.max():.2f}.",
-        {"See ERM on Adult": _link("", study="adult", prior="uniform", tau="0")},
+        {"See ERM on Adult": "?study=adult&prior=uniform&tau=0"},
     )
 
 
@@ -38,7 +36,7 @@ def mixed_adversary() -> Example:
         f"In a survey of wages over {len(solution.mixture)} years, the best adversary mixes "
         f"{len(chosen)} of them: {shares}. The learner's reply leaves them tied for the worst "
         "risk.",
-        {"See Group DRO on the wages": _link("", study="wages-middle-1", lam="0")},
+        {"See Group DRO on the wages": "?study=wages-middle-1&lam=0"},
     )
 
 
@@ -49,7 +47,7 @@ def dial() -> Example:
         f"{ADULT}, turning τ from 0 to its end lowers the worst risk from {erm.max():.3f} to "
         f"{group_dro.max():.3f}, and raises the average from {erm.mean():.3f} to "
         f"{group_dro.mean():.3f}.",
-        {"Turn τ on Adult": _link("", study="adult", prior="uniform", tau="0.05", panel="path")},
+        {"Turn τ on Adult": "?study=adult&prior=uniform&tau=0.05&panel=path"},
     )
 
 
@@ -65,10 +63,8 @@ def chased_year() -> Example:
         f"{len(solution.prior) - 1} years. On held-out years, its log loss minus ERM's is "
         f"{_with_interval(cost, LOG_LOSS)}. The cost is small, and other trials chase other years.",
         {
-            "See the chase": _link("", study="wages-early-3", lam="0"),
-            "See its cost": _link(
-                "compare", study="wages-early-3", lam="0", against="erm", metric="log_loss"
-            ),
+            "See the chase": "?study=wages-early-3&lam=0",
+            "See its cost": "compare?study=wages-early-3&lam=0&against=erm&metric=log_loss",
         },
     )
 
@@ -79,7 +75,7 @@ def small_prior() -> Example:
     return Example(
         f"{ADULT}, “{solution.environments[prior.argmin()]}” lies far from the other environments. "
         f"The prior gives it {prior.min():.1%}, where an even share would be {1 / len(prior):.0%}.",
-        {"See the graph of Adult": _link("", study="adult", tau="0")},
+        {"See the graph of Adult": "?study=adult&tau=0"},
     )
 
 
@@ -94,11 +90,7 @@ def lost_bet() -> Example:
         f"{len(solution.prior) - 1}, and the bet pays. On the held-out government workers, SRM's "
         f"accuracy minus Group DRO's is {_with_interval(lead, ACCURACY)}. The match with this "
         "lesson is partial: the held-out rows lie nearer to another occupation.",
-        {
-            "See SRM lose on Adult": _link(
-                "compare", study="adult", grouping="occupation", against="group-dro"
-            )
-        },
+        {"See SRM lose on Adult": "compare?study=adult&grouping=occupation&against=group-dro"},
     )
 
 
@@ -108,7 +100,7 @@ def overshoot() -> Example:
     return Example(
         f"{ADULT}, the same steps end with an optimality gap of {number(calm.gap)} at λ = 1. At "
         f"λ = 12 they oscillate, and the gap is {number(wild.gap)}. It is 0 at the saddle point.",
-        {"See the steps on Adult": _link("", study="adult", solver="gda", lam="12", panel="steps")},
+        {"See the steps on Adult": "?study=adult&solver=gda&lam=12&panel=steps"},
     )
 
 
@@ -136,7 +128,3 @@ def held_out_difference(
 def _with_interval(difference: Difference, metric: Metric) -> str:
     estimate = metric.change(difference.estimate)
     return f"{estimate} {metric.unit} (95% interval {difference.span(metric)})"
-
-
-def _link(page: str, **fields: str) -> str:
-    return f"{page}?{urlencode(fields)}"

@@ -1,6 +1,5 @@
 """What a lesson is made of. Every position of its controls is solved in advance, as a frame."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import product
@@ -48,7 +47,7 @@ class Control:
             return self.default
         if not stops[0] <= wanted <= stops[-1]:
             return self.default
-        return min(range(len(stops)), key=lambda at: math.fabs(stops[at] - wanted))
+        return min(range(len(stops)), key=lambda at: abs(stops[at] - wanted))
 
 
 @dataclass(frozen=True)
@@ -70,14 +69,6 @@ class Scene:
         ]
         frames = [frame(*chosen) for chosen in product(*values)]
         return cls(picture, controls, [each.name for each in controls], frames, fixed)
-
-    def frame(self, **texts: str) -> Frame:
-        """Return the frame for some controls' values, with the others at their defaults."""
-        index = 0
-        for control in self.controls:
-            if control.name in self.axes:
-                index = index * len(control.values) + control.position(texts.get(control.name, ""))
-        return self.frames[index]
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ def scene() -> Scene:
         frame,
         land=drawing.land(),
         clouds=drawing.clouds(world),
-        offsets=drawing.offsets(TEST),
+        offsets=TEST.offsets[: drawing.DOTS],
     )
 
 

@@ -40,15 +40,24 @@ def scene(lesson, part=0):
     return scenes(lesson)[part]
 
 
+def frame_at(scene, **texts):
+    """Return the frame for some controls' values, with the others at their defaults."""
+    index = 0
+    for control in scene.controls:
+        if control.name in scene.axes:
+            index = index * len(control.values) + control.position(texts.get(control.name, ""))
+    return scene.frames[index]
+
+
 def along(lesson, name, part=0, **others):
     values = next(each.values for each in scene(lesson, part).controls if each.name == name)
-    return [scene(lesson, part).frame(**{name: value}, **others) for value in values]
+    return [frame_at(scene(lesson, part), **{name: value}, **others) for value in values]
 
 
 def revealed(lesson, part=0):
     """Return the frame that “Show the answer” goes to, and the option that it calls right."""
     question = LESSONS[str(lesson)].parts[part].question
-    return scene(lesson, part).frame(**question.shown_at), question.options[question.answer]
+    return frame_at(scene(lesson, part), **question.shown_at), question.options[question.answer]
 
 
 @cache
@@ -95,10 +104,10 @@ def test_2_no_hand_beats_the_solver_which_mixes_coast_and_mountain():
     assert [each["value"] for each in hands] == pytest.approx(scores, abs=1e-6)
     assert scores.max() <= best["value"] == pytest.approx(searched().max(axis=1).min(), abs=2e-4)
     assert searched().min(axis=0).argmax() == MOUNTAIN
-    assert scene(2).frame(q="0-0-100")["value"] < best["value"] - 0.05
+    assert frame_at(scene(2), q="0-0-100")["value"] < best["value"] - 0.05
     assert best["mixture"][VALLEY] < 1e-6 < 0.25 < best["mixture"][[COAST, MOUNTAIN]].min()
     assert revealed(2) == (best, "Mountain and Coast, no Valley")
-    assert drawing.landscape()[10][20] == scene(2).frame(q="25-50-25")["value"]
+    assert drawing.landscape()[10][20] == frame_at(scene(2), q="25-50-25")["value"]
 
 
 @pytest.mark.parametrize(
@@ -162,7 +171,7 @@ def test_6_srm_wins_by_the_crowd_and_comes_last_by_the_outlier():
     def ranking(frame):
         return sorted(frame["risks"], key=frame["risks"].get)
 
-    near, (far, answer) = scene(6).frame(), revealed(6)
+    near, (far, answer) = frame_at(scene(6)), revealed(6)
     assert ranking(near) == ["srm", "erm", "group-dro"] == ranking(far)[::-1]
     assert near["says"][0].startswith("SRM beats")
     assert (far["says"][0], answer) == ("SRM loses to Group DRO here.", "Group DRO")
@@ -219,7 +228,7 @@ def test_8_the_gaming_is_not_one_lucky_seed():
 
 
 def test_8_a_flat_gate_is_erm_and_a_steep_one_helps_everywhere():
-    flat, (steep, answer), fixed = scene(8, 1).frame(), revealed(8, 1), scene(8, 1).fixed
+    flat, (steep, answer), fixed = frame_at(scene(8, 1)), revealed(8, 1), scene(8, 1).fixed
     assert flat["gate"] == pytest.approx(WEIGHTS[searched().mean(axis=1).argmin()], abs=1e-3)
     assert "no better" in flat["says"][0]
     assert ((steep["risks"] < fixed["risks"] - 0.03).all(), answer) == (True, "All three")
