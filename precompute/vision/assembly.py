@@ -2,21 +2,21 @@
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from precompute.vision.compute.cache import key_of
 from precompute.vision.compute.outputs import CachedOutput
-from precompute.vision.compute.run import Plan, PoolOutputs, Run
+from precompute.vision.compute.run import Corrupted, Plan, PoolOutputs, Run
 from precompute.vision.data import fmow
 from precompute.vision.data.corruptions import CORRUPTIONS
 from precompute.vision.groupings import make_groupings
 from precompute.vision.models.pools import describe
 from srm_core.arrays import Array, Indices
-from srm_core.study import Pool, Split, Study
-from srm_core.study.building import STREAMED_ROWS, make_provenance, make_split
+from srm_core.graph.samples import STREAMED_ROWS
+from srm_core.study import Pool, Study
+from srm_core.study.builder import SplitOutputs, build_study, make_provenance
 
 LIBRARIES = ("torch", "torchvision", "timm", "pillow")
 
@@ -37,52 +37,41 @@ def fingerprint(run: Run, plan: Plan) -> str:
 def assemble(run: Run, plan: Plan, outputs: PoolOutputs, command: str) -> Study:
     collection, design = run.collection, plan.design
 
-    def split_of(rows: Indices, cached: Sequence[CachedOutput], **tags: Any) -> Split:
-        logits = _gathered(cached, rows, run)
-        return replace(
-            make_split(logits, collection.labels.codes, collection.groups, rows),
-            row_ids=collection.row_ids[rows],
-            tags=tags,
-            unranked_groups=(fmow.OTHER,) if collection.is_fmow else (),
-        )
+    def split_of(rows: Indices, corruption: Corrupted = None, **tags: Any) -> SplitOutputs:
+        return SplitOutputs(rows, _gathered(outputs.logits[corruption], rows, run), tags)
 
-    fit = split_of(design.fit, outputs.logits[None])
-    splits = {
-        name: split_of(rows, outputs.logits[None]) for name, rows in design.evaluation.items()
-    }
+    splits = {name: split_of(rows) for name, rows in design.evaluation.items()}
     for (name, severity), rows in plan.corrupted.items():
-        splits[f"{name}-{severity}"] = split_of(
-            rows,
-            outputs.logits[name, severity],
-            corruption=CORRUPTIONS[name].title,
-            severity=severity,
-            family=CORRUPTIONS[name].family,
-        )
+        about = {"corruption": CORRUPTIONS[name].title, "family": CORRUPTIONS[name].family}
+        splits[f"{name}-{severity}"] = split_of(rows, (name, severity), severity=severity, **about)
     groupings, graph_note = make_groupings(
         collection, design, outputs.features, run.recipe.graph_width
     )
-    kind, recipe = describe(run.recipe)
     tags = {"dataset": collection.name, "held_out": design.held_out, "trial": str(design.seed)}
     if collection.is_fmow:
         tags["score"] = "worst_group_accuracy"
-    return Study(
-        title="",
-        description=f"{len(collection.labels.names)} classes of images from {collection.name}, "
-        f"with {design.held_out} held out. {graph_note}",
+    return build_study(
         pool=Pool(
             models=tuple(model.name for model in plan.pool),
             classes=collection.labels.names,
             details=tuple(model.details for model in plan.pool),
-            kind=kind,
-            description=recipe,
+            kind=describe(run.recipe)[0],
+            description=describe(run.recipe)[1],
         ),
-        fit=fit,
-        true_class_probabilities=fit.true_class_probabilities().astype(np.float32),
+        labels=collection.labels.codes,
+        fit=split_of(design.fit),
         splits=splits,
+        groups=collection.groups,
         groupings=groupings,
-        graph_source="features",
+        held_out=collection.environments,
         provenance=make_provenance(command, design.seed, libraries=LIBRARIES)
         | {"device": run.workers.device, "inputs": fingerprint(run, plan)},
+        moment_rows=np.union1d(design.train, design.fit),
+        row_ids=collection.row_ids,
+        unranked_groups=(fmow.OTHER,) if collection.is_fmow else (),
+        precision=np.float32,
+        description=f"{len(collection.labels.names)} classes of images from {collection.name}, "
+        f"with {design.held_out} held out. {graph_note}",
         tags=tags,
     )
 

@@ -8,8 +8,8 @@ from precompute.vision.compute.outputs import CachedOutput
 from precompute.vision.data.collection import Collection
 from precompute.vision.data.designs import Design
 from srm_core.arrays import Array, Indices
-from srm_core.study import Grouping
-from srm_core.study.building import STREAMED_ROWS, Categories, stream_grouping
+from srm_core.graph.samples import STREAMED_ROWS
+from srm_core.study.building import Categories
 
 SAMPLE_ROWS = 1000  # behind the principal components, and behind each environment's clusters
 CLUSTERS = 3
@@ -22,7 +22,7 @@ Features = Callable[[Indices], Array]
 
 def make_groupings(
     collection: Collection, design: Design, cached: CachedOutput, width: int
-) -> tuple[dict[str, Grouping], str]:
+) -> tuple[dict[str, tuple[Categories, Features]], str]:
     """Return the groupings by name, and a sentence on the features behind them."""
     known = np.union1d(design.train, design.fit)
     features, note = _reduced(cached, known, width)
@@ -34,14 +34,7 @@ def make_groupings(
         and sizes.min() >= CLUSTERS * FITTING_ROWS_PER_CLUSTER
     ):
         ways[f"{name} × cluster"] = _clusters(collection, features, known, design.seed)
-
-    test = design.evaluation["test-ood"]
-    outside = collection.environments.take(test)
-    held_out = {each: test[outside.codes == code] for code, each in enumerate(outside.names)}
-    return {
-        way: stream_grouping(environments, features, design.fit, known, held_out)
-        for way, environments in ways.items()
-    }, note
+    return {way: (environments, features) for way, environments in ways.items()}, note
 
 
 def _sample(rows: Indices, most: int = SAMPLE_ROWS) -> Indices:
