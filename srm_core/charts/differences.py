@@ -75,17 +75,7 @@ def shuffles_figure(shuffles: Shuffles, metric: Metric) -> Figure:
         {},
         xaxis=style.value_axis(f"{metric.title} ({unit}; {side} is better)", nticks=6),
         yaxis=style.value_axis("Shuffled priors"),
-        shapes=[
-            {
-                **{"type": "line", "yref": "paper", "x0": actual, "x1": actual, "y0": 0, "y1": 1},
-                **{
-                    "line": {"color": style.SRM, "width": 3},
-                    "name": "the real prior",
-                    "showlegend": True,
-                },
-            }
-        ],
+        shapes=[style.upright_line(actual, "the real prior", color=style.SRM, width=3)],
         showlegend=True,
-        legend=style.LEGEND,
         bargap=0.1,
     )

@@ -30,16 +30,8 @@ def weights_path_figure(path: Sequence[Solution], current: Solution) -> Figure:
         {"r": 32, "b": 62},
         xaxis=style.value_axis("λ", tickvals=ticks, ticktext=labels, tickangle=0),
         yaxis=style.value_axis("Weight w", tickformat=".0%", rangemode="tozero"),
-        shapes=[
-            {
-                **{"type": "line", "yref": "paper", "x0": here, "x1": here, "y0": 0, "y1": 1},
-                "line": {"color": style.INK, "width": 1.5, "dash": "dot"},
-                "name": "your setting",
-                "showlegend": True,
-            }
-        ],
+        shapes=[style.upright_line(here, "your setting", color=style.INK, width=1.5, dash="dot")],
         showlegend=True,
-        legend=style.LEGEND,
     )
 
 
@@ -54,12 +46,8 @@ def frontier_figure(path: Sequence[Solution], current: Solution) -> Figure:
         return {"type": "scatter", "name": name, "x": averages, "y": worsts, **hover(texts), **look}
 
     def mark(name: str, solution: Solution, colour: str, symbol: str, size: int) -> dict[str, Any]:
-        marker = {
-            "color": colour,
-            "symbol": symbol,
-            "size": size,
-            "line": {"width": 2, "color": colour},
-        }
+        outline = {"width": 2, "color": colour}
+        marker = {"color": colour, "symbol": symbol, "size": size, "line": outline}
         return points(name, [solution], mode="markers", marker=marker)
 
     return style.figure(
@@ -74,7 +62,6 @@ def frontier_figure(path: Sequence[Solution], current: Solution) -> Figure:
         xaxis=style.value_axis("Average risk under the prior (nats)", nticks=5, tickangle=0),
         yaxis=style.value_axis("Worst environment's risk (nats)", automargin=True),
         showlegend=True,
-        legend=style.LEGEND,
     )
 
 
@@ -88,7 +75,6 @@ def trajectory_figures(solution: Solution, trajectory: Trajectory) -> list[Figur
             xaxis=style.value_axis("Gradient step"),
             yaxis=style.value_axis(title, tickformat=".0%", rangemode="tozero"),
             showlegend=True,
-            legend=style.LEGEND,
         )
         for title, names, shares in (
             ("Weight w", solution.models, trajectory.weights),

@@ -110,6 +110,7 @@ def figure(
             "paper_bgcolor": "rgba(0, 0, 0, 0)",
             "plot_bgcolor": "rgba(0, 0, 0, 0)",
             "showlegend": False,
+            "legend": LEGEND,
             "dragmode": False,
             "hovermode": "closest",
             **layout,
@@ -119,3 +120,8 @@ def figure(
 
 def hover(texts: Sequence[str]) -> dict[str, Any]:
     return {"hovertext": list(texts), "hoverinfo": "text"}
+
+
+def upright_line(x: float, name: str, **line: Any) -> dict[str, Any]:
+    ends = {"yref": "paper", "x0": x, "x1": x, "y0": 0, "y1": 1}
+    return {"type": "line", **ends, "line": line, "name": name, "showlegend": True}
