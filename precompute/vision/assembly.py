@@ -37,8 +37,8 @@ def fingerprint(run: Run, plan: Plan) -> str:
 def assemble(run: Run, plan: Plan, outputs: PoolOutputs, command: str) -> Study:
     collection, design = run.collection, plan.design
 
-    def split_of(rows: Indices, corruption: Corrupted = None, **tags: Any) -> SplitOutputs:
-        return SplitOutputs(rows, _gathered(outputs.logits[corruption], rows, run), tags)
+    def split_of(rows: Indices, kind: Corrupted = None, **tags: Any) -> SplitOutputs:
+        return SplitOutputs(rows, _gathered(outputs.logits[kind], rows, run), tags)
 
     splits = {name: split_of(rows) for name, rows in design.evaluation.items()}
     for (name, severity), rows in plan.corrupted.items():
@@ -83,7 +83,6 @@ def _gathered(cached: Sequence[CachedOutput], rows: Indices, run: Run) -> Array:
         logits = np.memmap(file, np.float16, "w+", shape=shape)
     for model, output in enumerate(cached):
         for start in range(0, len(rows), STREAMED_ROWS):
-            logits[model, start : start + STREAMED_ROWS] = output[
-                rows[start : start + STREAMED_ROWS]
-            ]
+            piece = slice(start, start + STREAMED_ROWS)
+            logits[model, piece] = output[rows[piece]]
     return logits

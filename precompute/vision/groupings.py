@@ -63,9 +63,7 @@ def _clusters(collection: Collection, features: Features, known: Indices, seed: 
 
     names: list[str] = []
     codes = np.zeros(len(collection), np.intp)
-    environments = collection.environments.take(known)
-    for code, environment in enumerate(environments.names):
-        rows = known[environments.codes == code]
+    for environment, rows in collection.environments.members(known).items():
         sample = features(_sample(rows))
         count = min(CLUSTERS, len(np.unique(sample, axis=0)))
         means = KMeans(count, n_init=10, random_state=seed).fit(sample)

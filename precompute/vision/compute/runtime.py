@@ -82,6 +82,4 @@ class ShrinkingBatch:
                     raise
             # Out here, because the exception held on to the failed attempt's tensors.
             self.rows //= 2
-            torch.cuda.empty_cache()
-            if torch.backends.mps.is_available():
-                torch.mps.empty_cache()
+            (torch.mps if torch.mps.is_available() else torch.cuda).empty_cache()

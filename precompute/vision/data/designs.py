@@ -87,8 +87,8 @@ def _by_environments(collection: Collection, held_out: list[str], seed: int) -> 
     roles = collection.roles
     if roles is None:
         roles = np.full(len(collection), "train", dtype=object)
-        for code, name in enumerate(collection.environments.names):
-            rows = np.flatnonzero(collection.environments.codes == code)
+        members = collection.environments.members(np.arange(len(collection)))
+        for code, (name, rows) in enumerate(members.items()):
             fit = rows[domainbed_holdout(len(rows), seed, code)]
             if not len(fit) and name not in held_out:
                 raise InputError(

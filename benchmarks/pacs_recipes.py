@@ -1,4 +1,4 @@
-"""`python -m precompute.bundled.pacs_recipes FOLDER [CACHE]`: how the PACS recipe was chosen.
+"""`python -m benchmarks.pacs_recipes FOLDER [CACHE]`: how the PACS recipe was chosen.
 
 Each column scores two models of the first trial on the fitting rows of the three training
 domains. The held-out domain is never scored, so a choice within a column does not peek.
