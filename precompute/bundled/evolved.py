@@ -24,19 +24,12 @@ TERMS = [(0.0, 0.0), (0.1, 0.0), (0.5, 0.0), (0.0, 0.1), (0.0, 0.5)]  # Î± and Î
 
 
 def planned_runs() -> list[RunSettings]:
-    presets = [
-        RunSettings.from_preset(preset, seed=seed)
-        for seed, preset in product(PRESET_SEEDS, PRESETS)
-    ]
-    table = [
-        RunSettings.from_preset(preset, algorithm=algorithm, seed=seed)
-        for seed, (preset, algorithm) in product(SEEDS, EVOLVED)
-    ]
+    preset = RunSettings.from_preset
+    presets = [preset(name, seed=seed) for seed, name in product(PRESET_SEEDS, PRESETS)]
+    table = [preset(name, algorithm=way, seed=seed) for seed in SEEDS for name, way in EVOLVED]
     grid = [
-        RunSettings.from_preset(
-            "paper", algorithm=algorithm, clusters=k, models=n, alpha=alpha, beta=beta
-        )
-        for algorithm, k, n, (alpha, beta) in product(ALGORITHMS, (10, 30, 50), (15, 25), TERMS)
+        preset("paper", algorithm=way, clusters=k, models=n, alpha=alpha, beta=beta)
+        for way, k, n, (alpha, beta) in product(ALGORITHMS, (10, 30, 50), (15, 25), TERMS)
     ]
     return sorted(dict.fromkeys([*presets, *table, *grid]), key=lambda each: each.seed)
 

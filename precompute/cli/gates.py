@@ -23,9 +23,7 @@ def gates(
     study: EvolvedStudy,
     loss: Annotated[
         list[str] | None,
-        Option(
-            metavar="α,β,γ", help="A gate to train besides the grid, such as 1,0.2,0; repeat it."
-        ),
+        Option(metavar="α,β,γ", help="A gate besides the grid, such as 1,0.2,0; repeat it."),
     ] = None,
     device: Annotated[str, Option(help="auto, cpu, cuda or mps.")] = "auto",
     out: CopyOut = None,

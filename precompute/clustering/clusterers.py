@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
+from sklearn.metrics import pairwise_distances_argmin, pairwise_distances_argmin_min
 from sklearn.neighbors import NearestNeighbors
 
 from precompute.clustering.decorr import decorr
-from srm_core.arrays import Indices, Matrix, Vector
+from srm_core.arrays import Indices, Matrix
 
 SUBSAMPLE = 4000  # hierarchical clustering and DBSCAN need memory in the square of this
 CORE_NEIGHBOURS = 5
@@ -20,7 +21,9 @@ def _kmeans(points: Matrix, train: Indices, count: int, seed: int) -> Indices:
 
 def _hierarchical(points: Matrix, train: Indices, count: int, seed: int) -> Indices:
     sample = _subsample(points, train, seed)
-    return AgglomerativeClustering(count).fit_predict(sample)[_nearest(sample, points)[1]]
+    return AgglomerativeClustering(count).fit_predict(sample)[
+        pairwise_distances_argmin(points, sample)
+    ]
 
 
 def _dbscan(points: Matrix, train: Indices, count: int, seed: int) -> Indices:
@@ -36,12 +39,11 @@ def _dbscan(points: Matrix, train: Indices, count: int, seed: int) -> Indices:
         return np.argsort(-sizes, kind="stable")[: count - 1]
 
     best = max(fits, key=lambda fit: (len(largest(fit)), np.isin(fit.labels_, largest(fit)).sum()))
-    cores = best.core_sample_indices_[
-        np.isin(best.labels_[best.core_sample_indices_], largest(best))
-    ]
+    cores = best.core_sample_indices_
+    cores = cores[np.isin(best.labels_[cores], largest(best))]
     if not len(cores):
         return np.full(len(points), NOISE)
-    distances, nearest = _nearest(sample[cores], points)
+    nearest, distances = pairwise_distances_argmin_min(points, sample[cores])
     return np.where(distances <= best.eps, best.labels_[cores][nearest], NOISE)
 
 
@@ -50,18 +52,12 @@ def _decorr(points: Matrix, train: Indices, count: int, seed: int) -> Indices:
     found = np.zeros(len(points), dtype=np.intp)
     found[train] = decorr(points[train], count, np.random.default_rng(seed))
     if len(others := np.setdiff1d(np.arange(len(points)), train)):
-        found[others] = found[train][_nearest(points[train], points[others])[1]]
+        found[others] = found[train][pairwise_distances_argmin(points[others], points[train])]
     return found
 
 
 def _subsample(points: Matrix, train: Indices, seed: int) -> Matrix:
     return points[np.random.default_rng(seed).permutation(train)[:SUBSAMPLE]]
-
-
-def _nearest(known: Matrix, points: Matrix) -> tuple[Vector, Indices]:
-    search = NearestNeighbors(n_neighbors=1, algorithm="brute").fit(known)
-    distances, positions = search.kneighbors(points)
-    return distances[:, 0], positions[:, 0]
 
 
 CLUSTERERS: dict[str, Callable[[Matrix, Indices, int, int], Indices]] = {

@@ -34,12 +34,9 @@ def align(
     splits = [name for name in held_out_splits(source.design) if name.endswith("-ood")]
     if not splits:
         raise InputError("Alignment needs held-out environments. Evolve again with --holdout.")
-    plans = [
-        RunSettings.from_preset(
-            "paper", clusterer=clusterer, clusters=count, start=start, seed=seed
-        )
-        for clusterer, count, start in product(*map(dict.fromkeys, (clusterers, counts, starts)))
-    ]
+    grid = product(*map(dict.fromkeys, (clusterers, counts, starts)))
+    paper = RunSettings.from_preset("paper", seed=seed)
+    plans = [replace(paper, clusterer=name, clusters=k, start=start) for name, k, start in grid]
     for plan in tracked(plans, "Clustering"):  # first, so that an impossible k stops all training
         replace(plan, clusters=len(source.clusters(plan).names))
     cells, scores = [], []

@@ -1,6 +1,7 @@
 """Out-of-bag fitness: all that selection ever sees."""
 
 from collections.abc import Iterable
+from functools import reduce
 
 import numpy as np
 
@@ -42,13 +43,4 @@ def ensemble_fitness(cache: ModelCache, genomes: Mask, weights: Vector) -> float
 def add_votes(votes: Iterable[Matrix], weights: Vector) -> Matrix:
     """Add weighted votes in order. Equal weights become exactly 1, so that ties stay ties."""
     scaled = (weights / weights.max()).astype(np.float32)
-    total: Matrix | None = None
-    for each, weight in zip(votes, scaled, strict=True):
-        share = each if weight == 1 else each * weight
-        total = share.copy() if total is None else np.add(total, share, out=total)
-    assert total is not None
-    return total
-
-
-def meets_guard(cluster_bits: Mask, guard: int) -> bool:
-    return bool((~cluster_bits).sum(axis=0).min() >= guard)
+    return reduce(np.add, (each * weight for each, weight in zip(votes, scaled, strict=True)))

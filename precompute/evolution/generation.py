@@ -1,14 +1,20 @@
 """One generation of EVE-OOD or WEE-OOD: selection among models, then among ensembles."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from precompute.evolution.fitness import ensemble_fitness, meets_guard, model_fitness
+from precompute.evolution.fitness import ensemble_fitness, model_fitness
 from precompute.evolution.models import ModelCache
 from precompute.evolution.operators import Operators
 from srm_core.arrays import Indices, Mask, Vector
 from srm_core.records.history import NO_PARENT, cosine_similarities
+
+
+class Offspring(NamedTuple):
+    genome: Mask
+    parents: tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -32,17 +38,11 @@ class Ensemble:
         ensemble.model_parents[:, 0] = position * len(genomes) + np.arange(len(genomes))
         return ensemble
 
-    def with_model(self, slot: int, offspring: "Offspring") -> "Ensemble":
+    def with_model(self, slot: int, offspring: Offspring) -> "Ensemble":
         genomes, is_newborn = self.genomes.copy(), self.is_newborn.copy()
         parents = self.model_parents.copy()
         genomes[slot], is_newborn[slot], parents[slot] = offspring.genome, True, offspring.parents
         return replace(self, genomes=genomes, is_newborn=is_newborn, model_parents=parents)
-
-
-@dataclass(frozen=True)
-class Offspring:
-    genome: Mask
-    parents: tuple[int, int]
 
 
 class Generation:
@@ -104,7 +104,8 @@ class Generation:
         return bool(new > old)
 
     def _is_allowed(self, ensemble: Ensemble) -> bool:
-        return meets_guard(ensemble.genomes[:, : self.operators.cluster_count], self.settings.guard)
+        voters = (~ensemble.genomes[:, : self.operators.cluster_count]).sum(axis=0)
+        return bool(voters.min() >= self.settings.guard)
 
     def _select_ensembles(self, population: list[Ensemble]) -> list[Ensemble]:
         """The two fittest ensembles have two children, which replace the two least fit."""

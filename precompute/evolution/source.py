@@ -35,17 +35,11 @@ class Source:
     _clusters: dict[object, Categories] = field(default_factory=dict)
 
     def clusters(self, settings: RunSettings) -> Categories:
-        key = (settings.clusterer, settings.clusters, settings.unscaled)
+        key = method, count, unscaled = settings.clusterer, settings.clusters, settings.unscaled
         if key not in self._clusters:
+            inputs, train = self.design.inputs, self.design.train
             self._clusters[key] = cluster_rows(
-                self.design.inputs,
-                self.design.train,
-                settings.clusters,
-                CLUSTER_SEED,
-                self.described,
-                self.phrases,
-                method=settings.clusterer,
-                unscaled=settings.unscaled,
+                inputs, train, count, CLUSTER_SEED, self.described, self.phrases, method, unscaled
             )
         return self._clusters[key]
 

@@ -57,9 +57,7 @@ class GateResults:
     scores: Scoreboard  # a method per loss, then "uniform", "srm" and "oracle"
     in_bag: Mask  # (clusters, experts)
     mean_weights: Array  # (losses, clusters, experts), over training rows and seeds
-    curves: (
-        Array  # (losses, seeds, epochs + 1, training loss and val-id log loss); NaN once stopped
-    )
+    curves: Array  # (losses, seeds, epochs + 1, training and val-id loss); NaN once stopped
     kept_epochs: Array  # (losses, seeds)
     sample_weights: Array  # (losses, samples, experts), from the first seed
     sample_confidence: Array  # (samples, experts): each expert's probability of the true class
