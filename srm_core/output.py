@@ -32,7 +32,7 @@ def locked(path: Path) -> Iterator[None]:
                     if parent.is_file():
                         raise InputError(f"{parent} is a file, so it cannot hold {target.name}.")
                     if not parent.exists():
-                        stack.callback(remove_if_empty, parent)
+                        stack.callback(try_to_remove, parent)
                 try:
                     stack.enter_context(lock.acquire(blocking=False))
                 except Timeout:
@@ -41,7 +41,7 @@ def locked(path: Path) -> Iterator[None]:
                         "another --out."
                     ) from None
                 # Removed while it is held. Windows forbids that, and filelock removes it there.
-                stack.enter_context(_removed_afterwards(Path(lock.lock_file)))
+                stack.callback(try_to_remove, Path(lock.lock_file))
                 _clear_drafts(target)
         yield
 
@@ -90,9 +90,10 @@ def save_text(path: Path, pieces: Iterable[str]) -> None:
         file.writelines(pieces)
 
 
-def remove_if_empty(folder: Path) -> None:
+def try_to_remove(path: Path) -> None:
+    """Remove a file or an empty folder, if it can be removed."""
     with suppress(OSError):
-        folder.rmdir()
+        path.rmdir() if path.is_dir() else path.unlink()
 
 
 def _clear_drafts(target: Path) -> None:
@@ -105,15 +106,6 @@ def _clear_drafts(target: Path) -> None:
 def _restore(old: Path, target: Path) -> None:
     if old.exists() and not target.exists():
         old.rename(target)
-
-
-@contextmanager
-def _removed_afterwards(file: Path) -> Iterator[None]:
-    try:
-        yield
-    finally:
-        with suppress(OSError):
-            file.unlink()
 
 
 @contextmanager

@@ -114,7 +114,7 @@ def gate_ensemble(
     any_is_right = (experts.probabilities.argmax(axis=1) == labels).any(axis=0)
     results["oracle"] = SEEDS * [{name: any_is_right[rows] for name, rows in splits.items()}]
 
-    by_cluster = clusters.samples(inputs, train, clusters.names)
+    by_cluster = [inputs[rows] for rows in clusters.members(train).values()]
     mean_weights = [[each.weights(rows).mean(axis=1) for rows in by_cluster] for each in gates]
     samples = _samples(design, seed)
     shown = [sample.row_id for sample in samples]

@@ -21,7 +21,8 @@ from srm_core.readers.features import graph_features
 from srm_core.readers.lines import read_bytes
 from srm_core.readers.outputs import find_models, read_columns
 from srm_core.study import Pool, Split, Study, checks
-from srm_core.study.building import make_grouping, make_provenance, make_split
+from srm_core.study.builder import make_provenance
+from srm_core.study.building import make_grouping, make_split
 from srm_core.study.from_arrays import is_worse_than_chance, output_features
 
 

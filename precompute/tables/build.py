@@ -15,7 +15,8 @@ from precompute.tables.pools import DESCRIPTIONS, Member, plan_pool, pool_logits
 from srm_core.arrays import Indices, Matrix
 from srm_core.readers.features import graph_features
 from srm_core.study import Grouping, Part, Pool, Split, Study
-from srm_core.study.building import Categories, make_grouping, make_provenance, make_split
+from srm_core.study.builder import make_provenance
+from srm_core.study.building import Categories, make_grouping, make_split
 
 
 def build_study(

@@ -1,19 +1,14 @@
 """Make a study's pieces from checked arrays. Used by `Study.from_arrays` and by precompute."""
 
-import platform
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib import metadata
-from typing import Any
 
 import numpy as np
 
 from srm_core.arrays import Array, Indices
 from srm_core.study.pieces import Grouping, Split
-
-STREAMED_ROWS = 1024
 
 
 @dataclass(frozen=True)
@@ -86,27 +81,3 @@ def make_grouping(
     outside = dict(zip(held_out, map(np.arange, ends, ends[1:]), strict=False))
     stacked = np.concatenate([features, *held_out.values()])
     return _grouping(environments, stacked, fit_rows, moment_rows, outside)
-
-
-def stream_grouping(*arguments: Any) -> Grouping:
-    from srm_core.study.builder import _grouping
-
-    return _grouping(*arguments)
-
-
-def make_provenance(
-    command: str, seed: int | None = None, credit: str = "", libraries: Iterable[str] = ()
-) -> dict[str, Any]:
-    versions = {"python": platform.python_version()}
-    for library in ("srm-lab", "numpy", "scipy", "scikit-learn", "pot", *libraries):
-        try:
-            versions[library] = metadata.version(library)
-        except metadata.PackageNotFoundError:
-            continue  # one of two alternative builds, or a checkout that is not installed
-    return {
-        "command": command,
-        "seed": seed,
-        "device": "cpu",
-        "credit": credit,
-        "versions": versions,
-    }

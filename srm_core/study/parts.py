@@ -18,11 +18,7 @@ MOST_UNPACKED_BYTES = 10**9
 def pack(arrays: Mapping[str, Array]) -> bytes:
     """Return a compressed .npz without timestamps, so that equal arrays give equal bytes."""
     content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        for name, values in arrays.items():
-            file = io.BytesIO()
-            np.save(file, values, allow_pickle=False)
-            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), file.getvalue(), zipfile.ZIP_DEFLATED)
+    np.savez_compressed(content, **arrays)
     return content.getvalue()
 
 

@@ -70,9 +70,8 @@ def remove_checkpoints(work: Path, names: Iterable[str]) -> None:
     """Remove the named files and studies from a working folder, and the folder if that is all."""
     for name in names:
         for path in sorted({work / name} | _study_files(work / name), reverse=True):
-            with suppress(OSError):
-                path.rmdir() if path.is_dir() else path.unlink()
-    output.remove_if_empty(work)
+            output.try_to_remove(path)
+    output.try_to_remove(work)
 
 
 def _check_replaceable(folder: Path, overwrite: bool) -> None:
