@@ -10,8 +10,10 @@ from cvxpy import SolverError
 
 from benchmarks.measure import HEADLINE, Check, side_by_side, speed_up
 from srm_core import Study, solve
+from srm_core.charts.tables import groups_table, learners_table, methods_table
 from srm_core.evaluation.comparison import compare
 from srm_core.evaluation.path import PathScale, lam_path
+from srm_core.metrics import ACCURACY, LOG_LOSS, WORST_GROUP
 from srm_core.solver import Problem, Settings
 from tests.support.oracles import cvxpy_solve
 from tests.support.synthetic import synthetic_arrays
@@ -62,5 +64,9 @@ def run() -> Iterator[Check]:
 
     one_solve = partial(cvxpy_solve, fitted, solve(study).prior, lam=1.0)
     yield speed_up("50-point paths per cvxpy solve", side_by_side(whole_path, one_solve, 5), 1)
-    table = partial(compare, study, Settings(), "test-ood")
+
+    def table() -> object:
+        found, metrics = compare(study, Settings(), "test-ood"), [ACCURACY, WORST_GROUP, LOG_LOSS]
+        return methods_table(found, metrics), groups_table(found), learners_table(found)
+
     yield speed_up("Compare tables per cvxpy solve", side_by_side(table, one_solve, 5), 1)

@@ -10,7 +10,7 @@ from precompute.cli.options import Overwrite, Seed
 from precompute.extras import require_extra
 from srm_core.charts.evolution_tables import FIXED_WEIGHTS
 from srm_core.errors import InputError
-from srm_core.metrics.table import ACCURACY
+from srm_core.metrics import ACCURACY
 from srm_core.records import gates as records
 from srm_core.records.findings import gate_finding, hardest_split
 from srm_core.records.gates import GRID, NAMED, Loss, name_of_loss, normalised

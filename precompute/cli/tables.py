@@ -9,7 +9,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 from precompute.cli.options import (
     Jobs,
@@ -33,7 +33,7 @@ from precompute.cli.table_options import (
     Target,
 )
 from precompute.progress import console
-from srm_core.cli.solver_options import StudyName, with_solver_options
+from srm_core.cli.solver_options import SolverCommand, StudyName
 from srm_core.errors import InputError, listing
 from srm_core.evaluation.tuning import solve_with
 from srm_core.output import save_text
@@ -155,12 +155,15 @@ def predictions(
         _finish(replace(study, **labels), out, overwrite)
 
 
-@app.command(cls=TakesLists)
-@with_solver_options
+class PredictCommand(SolverCommand, TakesLists):
+    """Takes the solver's options, and lists."""
+
+
+@app.command(cls=PredictCommand)
 def predict(
+    context: Context,
     study: StudyName,
     file: Annotated[Path, Argument(help="New rows, with the columns that the pool trained on.")],
-    settings: Settings,
     weights: Annotated[
         Path | None, Option(metavar="FILE", help="JSON from the app or from srm-lab solve --json.")
     ] = None,
@@ -174,6 +177,7 @@ def predict(
     """Score new rows with a study's pool and SRM's weights, as CSV."""
     from precompute.predictions.scoring import scored_csv
 
+    settings = context.obj
     if weights and settings != Settings():
         raise InputError("--weights already settles the weights. Leave out the solver's options.")
     inputs = [file, locate(study), *filter(None, [weights])]

@@ -4,7 +4,7 @@ from html import escape
 
 from srm_core.evaluation.snapshot import Snapshot
 from srm_core.evaluation.verdicts import small_groups
-from srm_core.metrics.table import ACCURACY, WORST_GROUP, Metric
+from srm_core.metrics import ACCURACY, WORST_GROUP, Metric
 
 FINDINGS = {1: "better", 0: "unclear", -1: "worse"}
 
@@ -50,8 +50,8 @@ def _score(snapshot: Snapshot, metric: Metric, rows: str) -> str:
     difference = snapshot.differences[metric]
     return _card(
         metric.title,
-        metric.level(metric.of(snapshot.srm)),
-        f"uniform {metric.level(metric.of(snapshot.uniform))}",
+        metric.level(snapshot.srm.metrics[metric.key]),
+        f"uniform {metric.level(snapshot.uniform.metrics[metric.key])}",
         f"{metric.change(difference.estimate)} points (95%: {difference.span(metric)})",
         rows,
         FINDINGS[difference.sign(metric)],

@@ -7,8 +7,7 @@ import numpy as np
 from srm_core.charts import style
 from srm_core.charts.style import Figure, as_text, hover
 from srm_core.evaluation.structure import Shuffles
-from srm_core.metrics.intervals import Difference
-from srm_core.metrics.table import Metric
+from srm_core.metrics import Difference, Metric
 
 
 def forest_figure(
@@ -43,7 +42,7 @@ def forest_figure(
                 **hover([text]),
             },
         ]
-    side = "right" if metric.is_accuracy else "left"
+    side = "right" if metric.greater_is_better else "left"
     title = f"{metric.title}, {metric.unit}<br>{subtraction}<br>({side} is better)"
     return style.figure(
         traces,
@@ -55,12 +54,12 @@ def forest_figure(
 
 
 def shuffles_figure(shuffles: Shuffles, metric: Metric) -> Figure:
-    values = [metric.scale * metric.of(scores) for scores in shuffles.shuffled]
-    actual = metric.scale * metric.of(shuffles.actual)
+    values = [metric.scale * scores.metrics[metric.key] for scores in shuffles.shuffled]
+    actual = metric.scale * shuffles.actual.metrics[metric.key]
     counts, edges = np.histogram(
         values, bins=25, range=(min(*values, actual), max(*values, actual))
     )
-    unit, side = ("%", "right") if metric.is_accuracy else ("nats", "left")
+    unit, side = ("%", "right") if metric.greater_is_better else ("nats", "left")
     bars = {
         "type": "bar",
         "name": "shuffled priors",

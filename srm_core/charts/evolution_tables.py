@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from srm_core.charts.text_table import TextTable
-from srm_core.metrics.intervals import trial_interval
-from srm_core.metrics.table import ACCURACY
+from srm_core.metrics import ACCURACY
+from srm_core.metrics.difference import trial_interval
 from srm_core.records.history import History
 from srm_core.records.scoreboard import Scoreboard
 from srm_core.records.table_one import RIVALS, printed

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from html import escape
 
-from srm_core.metrics.intervals import Difference
-from srm_core.metrics.table import Metric
+from srm_core.metrics import Difference, Metric
 
 
 def forest_html(rows: Sequence[tuple[str, Difference, str]], metric: Metric) -> str:

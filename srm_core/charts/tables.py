@@ -3,57 +3,54 @@
 from collections.abc import Sequence
 from dataclasses import astuple
 
+import numpy as np
+
 from srm_core.charts.text_table import TextTable
 from srm_core.evaluation.ablations import Result
-from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.benchmark import BenchmarkRow
 from srm_core.evaluation.comparison import Comparison
-from srm_core.metrics.intervals import SMALL_GROUP
-from srm_core.metrics.table import ACCURACY, METRICS, Metric
+from srm_core.evaluation.methods import METHODS
+from srm_core.evaluation.verdicts import SMALL_GROUP
+from srm_core.metrics import ACCURACY, METRICS, Metric, group_differences
 
 
 def methods_table(comparison: Comparison, metrics: Sequence[Metric]) -> TextTable:
-    header, reference = ["Method"], METHODS[comparison.reference].title
-    rows = {key: [method.title] for key, method in METHODS.items()}
+    header, reference = ["Method"], comparison.methods[comparison.reference].title
+    rows = {key: [method.title] for key, method in comparison.methods.items()}
     for metric in metrics:
-        header += [metric.title, f"minus {reference}, {metric.unit} (95% interval)"]
+        header += [metric.title, f"{metric.with_unit(f'minus {reference}')} (95% interval)"]
         differences = comparison.against_reference(metric)
         for key, row in rows.items():
             change = differences[key].text(metric) if key in differences else ""
-            row += [metric.level(metric.of(comparison.scores[key])), change]
-    return TextTable(header, list(rows.values()), list(METHODS).index("srm"))
+            row += [metric.level(comparison.score(key, metric)), change]
+    return TextTable(header, list(rows.values()), list(rows).index("srm"))
 
 
 def groups_table(
     comparison: Comparison, also: Sequence[str] = ("uniform", "erm", "group-dro")
 ) -> TextTable:
-    split, rival = comparison.split, METHODS[comparison.rival].title
-    sizes = comparison.scores["srm"].group_sizes
-
-    def size_of(group: str) -> str:
-        flags = ["too few to trust"] * (sizes[group] < SMALL_GROUP)
-        flags += ["never the worst"] * (group in split.unranked_groups)
-        return f"{sizes[group]:,} ({'; '.join(flags)})" if flags else f"{sizes[group]:,}"
-
+    metric, split, outcomes = ACCURACY, comparison.split, comparison.outcomes
     keys = list(dict.fromkeys(["srm", comparison.rival, *also]))
-    rows = [
-        [
-            group,
-            size_of(group),
-            *(ACCURACY.level(comparison.scores[key].group_accuracy[group]) for key in keys),
-            difference.text(ACCURACY),
-        ]
-        for group, difference in zip(split.group_names, comparison.group_differences, strict=True)
-    ]
-    titles = [METHODS[key].title for key in keys]
-    return TextTable(["Group", "Rows", *titles, f"SRM minus {rival}, points (95% interval)"], rows)
+    leads = group_differences(outcomes["srm"], outcomes[comparison.rival], metric)
+    rows = []
+    for group, (name, size) in enumerate(
+        zip(split.group_names, np.bincount(split.groups), strict=True)
+    ):
+        flags = ["too few to trust"] * int(size < SMALL_GROUP)
+        flags += ["never the worst"] * (name in split.unranked_groups)
+        count = f"{size:,} ({'; '.join(flags)})" if flags else f"{size:,}"
+        levels = [metric.level(outcomes[key].by_group(metric)[group]) for key in keys]
+        rows.append([name, count, *levels, leads[group].text(metric)])
+    titles = [comparison.methods[key].title for key in keys]
+    lead = f"{metric.with_unit(f'SRM minus {titles[1]}')} (95% interval)"
+    return TextTable(["Group", "Rows", *titles, lead], rows)
 
 
 def learners_table(comparison: Comparison) -> TextTable:
     rows = []
     for metric in METRICS.values():
         *levels, spread = comparison.learner_summary(metric).values()
-        ensembles = [metric.of(comparison.scores[key]) for key in ("uniform", "srm")]
+        ensembles = [comparison.score(key, metric) for key in ("uniform", "srm")]
         deviation = metric.change(spread).lstrip("+")
         rows.append(
             [metric.title, *map(metric.level, levels), deviation, *map(metric.level, ensembles)]
@@ -62,7 +59,12 @@ def learners_table(comparison: Comparison) -> TextTable:
 
 
 def ablation_table(results: Sequence[Result], title: str, metric: Metric, rival: str) -> TextTable:
-    header = [title, "SRM", METHODS[rival].title, f"Difference, {metric.unit} (95% interval)"]
+    header = [
+        title,
+        "SRM",
+        METHODS[rival].title,
+        f"{metric.with_unit('Difference')} (95% interval)",
+    ]
     rows = [
         [
             each.variant.label,
@@ -80,7 +82,7 @@ def ablation_table(results: Sequence[Result], title: str, metric: Metric, rival:
 
 
 def benchmark_table(rows: Sequence[BenchmarkRow], metric: Metric, rival: str) -> TextTable:
-    digits = 2 if metric.is_accuracy else 4
+    digits = 2 if metric.is_share else 4
     body = []
     for row in rows:
         cells = [f"{metric.scale * mean:.{digits}f}" for mean in row.means]

@@ -7,13 +7,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"},
-    **{"±": r"$\pm$", "−": "$-$", "–": "--", "λ": r"$\lambda$", "τ": r"$\tau$", "∞": r"$\infty$"},
-    "\n": " ",
-}
+from pylatexenc.latexencode import unicode_to_latex
+
 NUMBER = re.compile(r"[+-]?\d+(\.\d*)?([eE][+-]?\d+)?")
 
 
@@ -45,20 +40,18 @@ class TextTable:
         return text.getvalue()
 
     def latex(self, caption: str) -> str:
-        def line(cells: Sequence[str]) -> str:
-            return " & ".join(map(_latex, cells)) + r" \\"
+        import pandas as pd  # slow to import, and needed for nothing else here
 
-        lines = [
-            r"% Needs \usepackage{booktabs,graphicx}",
-            r"\begin{table}",
-            rf"\caption{{{_latex(caption)}}}",
-            r"\resizebox{\linewidth}{!}{%",
-            rf"\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}",
-            *(r"\toprule", line(self.header), r"\midrule", *map(line, self.rows), r"\bottomrule"),
-            r"\end{tabular}}",
-            r"\end{table}",
-        ]
-        return "\n".join(lines) + "\n"
+        # Braces keep a name that starts with [ or * from being read as part of the line break.
+        body = [[f"{{{_latex(name)}}}", *map(_latex, rest)] for name, *rest in self.rows]
+        tabular = pd.DataFrame(body, columns=list(map(_latex, self.header))).to_latex(
+            index=False, column_format="l" + "r" * (len(self.header) - 1)
+        )
+        return (
+            "% Needs \\usepackage{booktabs,graphicx}\n\\begin{table}\n"
+            f"\\caption{{{_latex(caption)}}}\n\\resizebox{{\\linewidth}}{{!}}{{%\n{tabular}}}\n"
+            "\\end{table}\n"
+        )
 
 
 def _inert(cell: str) -> str:
@@ -68,4 +61,4 @@ def _inert(cell: str) -> str:
 
 
 def _latex(text: str) -> str:
-    return "".join(LATEX.get(character, character) for character in text)
+    return unicode_to_latex(" ".join(text.split()), unknown_char_warning=False)

@@ -4,9 +4,10 @@ from html import escape
 
 from srm_core.charts.network import GraphLayout
 from srm_core.errors import listing
+from srm_core.evaluation.headline import headline_metric
 from srm_core.evaluation.snapshot import Snapshot
 from srm_core.evaluation.verdicts import against_uniform
-from srm_core.metrics.table import ACCURACY, WORST_GROUP, headline_metric
+from srm_core.metrics import ACCURACY, WORST_GROUP
 from srm_core.study import Study
 
 
@@ -17,8 +18,9 @@ def paragraph_html(text: str, kind: str, lead: str = "") -> str:
 
 def verdict_html(study: Study, snapshot: Snapshot, split: str, kind: str = "verdict") -> str:
     metric = WORST_GROUP if headline_metric(study) is WORST_GROUP else ACCURACY
+    scores = snapshot.srm.metrics[metric.key], snapshot.uniform.metrics[metric.key]
     finding, backing = against_uniform(
-        metric, snapshot.srm, snapshot.uniform, snapshot.differences[metric], split
+        metric, *scores, snapshot.differences[metric], split, len(snapshot.split)
     )
     warning = "" if snapshot.solution.converged else "The solver stopped short. "
     return paragraph_html(backing, kind, warning + finding)

@@ -7,26 +7,27 @@ from typing import Annotated, Any
 from rich import box
 from rich.console import Console
 from rich.table import Table
-from typer import Option
+from typer import Context, Option
 
 from srm_core.charts import tables
 from srm_core.charts.style import number
 from srm_core.charts.text_table import TextTable
 from srm_core.cli import running
-from srm_core.cli.solver_options import StudyName, with_solver_options
+from srm_core.cli.solver_options import SolverCommand, StudyName
 from srm_core.errors import require_one_of
 from srm_core.evaluation import comparison as comparing
-from srm_core.evaluation.baselines import METHODS
+from srm_core.evaluation.headline import headline_metric
 from srm_core.evaluation.held_out import split_names
+from srm_core.evaluation.methods import METHODS
 from srm_core.evaluation.tuning import solve_with
 from srm_core.evaluation.verdicts import small_groups
-from srm_core.metrics.table import METRICS, headline_metric
+from srm_core.metrics import METRICS
 from srm_core.output import save_text
 from srm_core.reporting.weights import as_json_text, weights_document
-from srm_core.solver import Settings
 from srm_core.study import Study
 from srm_core.study.catalog import locate
 from srm_core.study.saving import reserved_file
+from srm_core.study.scores import summarise
 
 app = running.make_app("Robust ensemble weights by Structure-informed Risk Minimization.")
 console = Console(markup=False, highlight=False, emoji=False)
@@ -35,11 +36,10 @@ Split = Annotated[str | None, Option(help="The rows to score on; test-ood by def
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-@app.command()
-@with_solver_options
-def solve(study: StudyName, settings: Settings, as_json: AsJson = False) -> None:
+@app.command(cls=SolverCommand)
+def solve(context: Context, study: StudyName, as_json: AsJson = False) -> None:
     """Find the ensemble weights for a study."""
-    opened = Study.open(study)
+    opened, settings = Study.open(study), context.obj
     solution = solve_with(opened, settings)
     if as_json:
         print(as_json_text(weights_document(_short_name(study), opened, settings, solution)))
@@ -59,11 +59,10 @@ def solve(study: StudyName, settings: Settings, as_json: AsJson = False) -> None
     )
 
 
-@app.command()
-@with_solver_options
+@app.command(cls=SolverCommand)
 def compare(
+    context: Context,
     study: StudyName,
-    settings: Settings,
     split: Split = None,
     against: Annotated[str, Option(help=f"One of: {', '.join(METHODS)}.")] = "uniform",
     metric: Annotated[str | None, Option(help=f"For the verdict: {', '.join(METRICS)}.")] = None,
@@ -73,25 +72,24 @@ def compare(
     opened = Study.open(study)
     metric = metric or headline_metric(opened).key
     require_one_of(metric, METRICS, "metric")
-    found = comparing.compare(opened, settings, split or split_names(opened)[0], against)
+    found = comparing.compare(opened, context.obj, split or split_names(opened)[0], against)
     verdict = " ".join(found.verdict(METRICS[metric]))
     if as_json:
         document = {"verdict": verdict, "models": opened.models, **_comparison_document(found)}
         print(as_json_text(document))
         return
-    console.print(verdict, found.against_erm(METRICS[metric]))
+    console.print(verdict, found.against("erm", METRICS[metric]))
     for each in METRICS.values():
         _print_table(tables.methods_table(found, [each]))
     _print_table(tables.groups_table(found, also=()))
     _print_table(tables.learners_table(found))
 
 
-@app.command()
-@with_solver_options
+@app.command(cls=SolverCommand)
 def report(
+    context: Context,
     study: StudyName,
     out: Annotated[Path, Option(metavar="FILE.html", help="The file to write.")],
-    settings: Settings,
     split: Split = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the file.")] = False,
 ) -> None:
@@ -100,7 +98,7 @@ def report(
 
     with reserved_file(out, overwrite, [locate(study)]):
         opened = Study.open(study)
-        page = report_html(_short_name(study), opened, settings, split or split_names(opened)[0])
+        page = report_html(_short_name(study), opened, context.obj, split or split_names(opened)[0])
         save_text(out, [page])
     print(f"Wrote {out}.")
 
@@ -130,22 +128,22 @@ def _comparison_document(found: comparing.Comparison) -> dict[str, Any]:
             key: {
                 "name": method.title,
                 "weights": found.weights[key],
-                **asdict(found.scores[key]),
+                **asdict(summarise(found.outcomes[key])),
                 "differences": {
                     name: asdict(each[key]) for name, each in differences.items() if key in each
                 },
             }
             for key, method in METHODS.items()
         },
-        "small_groups": small_groups(found.split),
+        "small_groups": list(small_groups(found.split)),
         "learners": {key: found.learner_summary(metric) for key, metric in METRICS.items()},
     }
 
 
-def _print_table(sheet: TextTable) -> None:
+def _print_table(text: TextTable) -> None:
     table = Table(box=box.SIMPLE_HEAD)
-    for position, title in enumerate(sheet.header):
+    for position, title in enumerate(text.header):
         table.add_column(title, justify="right" if position else "left", overflow="fold")
-    for row in sheet.rows:
+    for row in text.rows:
         table.add_row(*row)
     console.print(table)

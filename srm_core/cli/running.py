@@ -1,11 +1,8 @@
 """What the two commands share: how they start, and how they end on bad input."""
 
-import inspect
 import io
 import sys
-from collections.abc import Callable, Sequence
-from functools import wraps
-from typing import Any
+from collections.abc import Sequence
 
 import typer
 
@@ -19,28 +16,6 @@ def make_app(description: str) -> typer.Typer:
     )
     app.callback()(lambda: None)  # keeps subcommands named, however few there are
     return app
-
-
-def spreading_settings(
-    command: Callable[..., None],
-    options: Sequence[tuple[str, Any, Any]],
-    gather: Callable[[dict[str, Any]], object],
-) -> Callable[..., None]:
-    """Show a command's `settings` parameter to Typer as (name, annotation, default) options."""
-
-    @wraps(command)
-    def spread(**given: Any) -> None:
-        settings = gather({name: given.pop(name) for name, _, _ in options})
-        command(**given, settings=settings)
-
-    own = inspect.signature(command).parameters
-    parameters = [each for name, each in own.items() if name != "settings"] + [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
-        for name, kind, default in options
-    ]
-    spread.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    spread.__annotations__ = {each.name: each.annotation for each in parameters}
-    return spread
 
 
 def run(app: typer.Typer, arguments: Sequence[str]) -> None:

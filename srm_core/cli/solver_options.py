@@ -1,51 +1,65 @@
 """The arguments of `solve` as options, for every command that solves."""
 
-from collections.abc import Callable
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Option, Typer
+from typer.core import TyperCommand
+from typer.main import get_command
 
-from srm_core.cli.running import spreading_settings
-from srm_core.errors import InputError
-from srm_core.solver import Settings
+from srm_core.errors import InputError, listing
+from srm_core.graph import DISTANCES
+from srm_core.solver import SETS, Settings
+from srm_core.solver.settings import PRIORS
 
 StudyName = Annotated[
     str, Argument(metavar="STUDY", help="A name such as adult, a folder, or a zipped study.")
 ]
 
 
-def _option(kind: Any, text: str, *names: str, **options: Any) -> Any:
-    return Annotated[kind, Option(*names, help=text, rich_help_panel="Solver", **options)]
+def _option(text: str, *names: str, metavar: str | None = None) -> Any:
+    return Option(*names, help=text, rich_help_panel="Solver", metavar=metavar)
 
 
-OPTIONS = {
-    "lam": _option(
-        str | None,
-        "From 0 (Group DRO) to inf (prior only), or auto. The default is 1.",
-        metavar="X",
-    ),
-    "tau": _option(float | None, "From 0 (prior only) to inf (Group DRO).", metavar="X"),
-    "divergence": _option(str, "l2, kl or laplacian."),
-    "prior": _option(str, "closeness, katz, laplacian, betweenness, uniform or size."),
-    "keep_edges": _option(float, "The share of the graph's edges to keep."),
-    "distance": _option(str, "w2, bures, emd or diffusion."),
-    "combine": _option(str, "probabilities or logits."),
-    "shrinkage": _option(float, "Pulls the weights towards uniform."),
-    "solver": _option(str, "exact, or gda for the paper's 100 steps."),
-    "grouping": _option(str | None, "Which environments. The default is the first."),
-    "models": _option(list[str] | None, "Use only these; repeat the option.", "--model"),
-}
+LAM = _option("From 0 (Group DRO) to inf (prior only), or auto. The default is 1.", metavar="X")
+TAU = _option("From 0 (prior only) to inf (Group DRO).", metavar="X")
+MODEL = _option("Use only these; repeat the option.", "--model")
+_solver = Typer(add_completion=False)
 
 
-def with_solver_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = [(name, option, getattr(Settings, name)) for name, option in OPTIONS.items()]
-    return spreading_settings(command, options, _settings)
+@_solver.command()
+def _settings(
+    lam: Annotated[str | None, LAM] = None,
+    tau: Annotated[float | None, TAU] = None,
+    divergence: Annotated[str, _option(f"One of: {listing(SETS)}.")] = "l2",
+    prior: Annotated[str, _option(f"One of: {listing(PRIORS)}.")] = "closeness",
+    keep_edges: Annotated[float, _option("The share of the graph's edges to keep.")] = 1.0,
+    distance: Annotated[str, _option(f"One of: {listing(DISTANCES)}.")] = "w2",
+    combine: Annotated[str, _option("probabilities or logits.")] = "probabilities",
+    shrinkage: Annotated[float, _option("Pulls the weights towards uniform.")] = 0.0,
+    solver: Annotated[str, _option("exact, or gda for the paper's 100 steps.")] = "exact",
+    grouping: Annotated[
+        str | None, _option("Which environments. The default is the first.")
+    ] = None,
+    models: Annotated[list[str] | None, MODEL] = None,
+) -> Settings:
+    try:
+        value = lam if lam is None or lam == "auto" else float(lam)
+    except ValueError:
+        raise InputError(f"--lam is {lam!r}. Give a number, inf or auto.") from None
+    game = value, tau, divergence, prior, keep_edges, distance, combine, shrinkage
+    return Settings(*game, solver, grouping, tuple(models) if models else None)
 
 
-def _settings(given: dict[str, Any]) -> Settings:
-    if given["lam"] not in (None, "auto"):
-        try:
-            given["lam"] = float(given["lam"])
-        except ValueError:
-            raise InputError(f"--lam is {given['lam']!r}. Give a number, inf or auto.") from None
-    return Settings(**{**given, "models": tuple(given["models"]) if given["models"] else None})
+class SolverCommand(TyperCommand):
+    """A command that also takes the options above, and finds their Settings in `context.obj`."""
+
+    shared: Any = get_command(_solver)
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.params += self.shared.params
+
+    def invoke(self, ctx: Any) -> Any:
+        given = {each.name: ctx.params.pop(each.name) for each in self.shared.params}
+        ctx.obj = self.shared.callback(**given)
+        return super().invoke(ctx)

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.held_out import outcomes_of
+from srm_core.evaluation.methods import METHODS
 from srm_core.graph import CENTRALITIES, DISTANCES
 from srm_core.graph.pruning import edge_count
-from srm_core.metrics.intervals import Difference, differences
-from srm_core.metrics.table import Metric
+from srm_core.metrics import Difference, Metric, differences
 from srm_core.solver import SETS, Settings
 from srm_core.study import Study
 
@@ -141,7 +140,7 @@ def ablate(
         for variant in variants
     ]
     return [
-        Result(variant, metric.of(srm.scores()), metric.of(other.scores()), difference)
+        Result(variant, srm.score(metric), other.score(metric), difference)
         for variant, (srm, other), difference in zip(
             variants, pairs, differences(pairs, metric), strict=True
         )

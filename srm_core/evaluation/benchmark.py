@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from srm_core.arrays import Matrix, Vector
-from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.held_out import outcomes_of
-from srm_core.metrics.intervals import Difference, trial_interval
-from srm_core.metrics.table import Metric
+from srm_core.evaluation.methods import METHODS
+from srm_core.metrics import Difference, Metric, Outcomes
+from srm_core.metrics.difference import trial_interval
 from srm_core.solver import Settings
-from srm_core.study import Scores, Study
+from srm_core.study import Study
 
 # Accuracies in percent from Qiao, Chen and Peng (ICML 2025); `source` names their table.
 PAPER_FIGURES = Path(__file__).with_name("paper_figures.csv")
@@ -23,7 +23,7 @@ PAPER_RECIPE = (
 )
 AVERAGE = "Average"
 
-Trials = dict[str, dict[str, dict[str, Scores]]]  # by held-out part, then trial, then method
+Trials = dict[str, dict[str, dict[str, Outcomes]]]  # by held-out part, then trial, then method
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,8 @@ class BenchmarkRow:
 
     @property
     def standard_errors(self) -> Vector | None:
-        return _standard_error(self.values) if len(self.values) > 1 else None
+        trials = len(self.values)
+        return self.values.std(axis=0, ddof=1) / np.sqrt(trials) if trials > 1 else None
 
     def srm_minus(self, rival: str) -> Difference | None:
         """Return the mean difference with its paired 95% t interval over the trials."""
@@ -46,10 +47,6 @@ class BenchmarkRow:
         keys = list(METHODS)
         leads = self.values[:, keys.index("srm")] - self.values[:, keys.index(rival)]
         return trial_interval(leads)
-
-
-def _standard_error(values: Matrix) -> Vector:
-    return values.std(axis=0, ddof=1) / np.sqrt(len(values))
 
 
 def are_comparable(study: Study, other: Study) -> bool:
@@ -75,8 +72,7 @@ def run_trials(studies: Sequence[Study], settings: Settings, split: str) -> Tria
         grouping = settings.grouping if settings.grouping in study.groupings else None
         own = replace(portable(settings), grouping=grouping)
         part[trial] = {
-            key: outcomes_of(method.fit, study, own, split).scores()
-            for key, method in METHODS.items()
+            key: outcomes_of(method.fit, study, own, split) for key, method in METHODS.items()
         }
     return dict(sorted(trials.items()))
 
@@ -86,7 +82,7 @@ def benchmark_rows(trials: Trials, metric: Metric) -> list[BenchmarkRow]:
 
     def values(part: str, names: Sequence[str]) -> Matrix:
         return np.array(
-            [[metric.of(each) for each in trials[part][name].values()] for name in names]
+            [[each.score(metric) for each in trials[part][name].values()] for name in names]
         )
 
     rows = [BenchmarkRow(part, values(part, list(trials[part]))) for part in trials]

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from srm_core.arrays import Indices, Vector
+from srm_core.arrays import Indices
 from srm_core.errors import InputError, require_one_of
-from srm_core.evaluation.baselines import Fit
+from srm_core.evaluation.methods import Fit
+from srm_core.metrics import Outcomes
 from srm_core.solver import Settings
-from srm_core.study import Study
-from srm_core.study.scores import Outcomes, score_rows
+from srm_core.study import Split, Study
+from srm_core.study.scores import Predictor, predict
 
 CROSS_FIT = "cross-fit"
 FOLDS = 5
@@ -30,22 +31,19 @@ def describe_rows(split: str, count: int) -> str:
 
 
 def outcomes_of(
-    fit: Fit, study: Study, settings: Settings, split: str, fitted: Vector | None = None
-) -> Outcomes:
-    """Score a method on a split. `fitted` saves refitting on all the fitting rows."""
+    fit: Fit, study: Study, settings: Settings, split: str, fitted: Predictor | None = None
+) -> Outcomes[Split]:
+    """Return a method's prediction for a split. `fitted` saves refitting on all fitting rows."""
     require_one_of(split, split_names(study), "split", "this study")
     if split in study.splits:
-        weights = fit(study, settings, None) if fitted is None else fitted
-        correct, loss = score_rows(study.splits[split], weights[None], settings.combine)
-        return Outcomes(correct[0], loss[0], study.splits[split])
-
+        predictor = fitted or fit(study, settings, None)
+        return Outcomes(study.splits[split], predict(study.splits[split], predictor))
     folds = _folds(study.grouping(settings.grouping).codes)
-    correct, loss = np.zeros(len(folds), dtype=bool), np.zeros(len(folds))
+    pieces = []
     for fold in np.unique(folds):
-        weights = fit(study, settings, np.flatnonzero(folds != fold))
-        rows = np.flatnonzero(folds == fold)
-        correct[rows], loss[rows] = score_rows(study.fit, weights[None], settings.combine, rows)
-    return Outcomes(correct, loss, study.fit)
+        predictor = fit(study, settings, np.flatnonzero(folds != fold))
+        pieces.append(predict(study.fit, predictor, np.flatnonzero(folds == fold)))
+    return Outcomes(study.fit, np.concatenate(pieces)[folds.argsort(kind="stable").argsort()])
 
 
 def _folds(environments: Indices) -> Indices:

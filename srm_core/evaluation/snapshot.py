@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 from time import perf_counter
 
 from srm_core.arrays import Vector
-from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.held_out import outcomes_of
-from srm_core.metrics.intervals import AccuracyBootstrap, Difference
-from srm_core.metrics.table import ACCURACY, WORST_GROUP, Metric
+from srm_core.evaluation.methods import METHODS
+from srm_core.evaluation.methods.method import weighted
+from srm_core.metrics import ACCURACY, WORST_GROUP, Difference, Metric, differences
 from srm_core.solver import Problem, Settings, Solution
 from srm_core.study import Scores, Split, Study
+from srm_core.study.scores import summarise
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,10 @@ def take_snapshot(study: Study, settings: Settings, split: str) -> Snapshot:
     solution = Problem.from_study(study, settings).solve()
     seconds = perf_counter() - started
 
-    weights = study.pool_weights(solution.weights, solution.models)
+    weights = weighted(study, settings, solution.weights)
     srm = outcomes_of(METHODS["srm"].fit, study, settings, split, weights)
     uniform = outcomes_of(METHODS["uniform"].fit, study, settings, split)
-    bootstrap = AccuracyBootstrap(srm, uniform)
+    metrics = ACCURACY, WORST_GROUP
     is_pruned = settings.keep_edges < 1
     unpruned = (
         Problem.from_study(study, replace(settings, keep_edges=1.0)) if is_pruned else solution
@@ -41,7 +42,7 @@ def take_snapshot(study: Study, settings: Settings, split: str) -> Snapshot:
         seconds=seconds,
         full_graph_prior=unpruned.prior,
         split=srm.split,
-        srm=srm.scores(),
-        uniform=uniform.scores(),
-        differences={ACCURACY: bootstrap.average(), WORST_GROUP: bootstrap.worst_group()},
+        srm=summarise(srm, metrics),
+        uniform=summarise(uniform, metrics),
+        differences={each: differences([(srm, uniform)], each)[0] for each in metrics},
     )

@@ -7,11 +7,12 @@ from math import factorial
 import numpy as np
 
 from srm_core.arrays import Indices, Vector
-from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.held_out import outcomes_of
-from srm_core.metrics.table import Metric
+from srm_core.evaluation.methods import METHODS
+from srm_core.metrics import Metric
 from srm_core.solver import Problem, Settings
 from srm_core.study import Scores, Study
+from srm_core.study.scores import summarise
 
 SHUFFLES = 99
 TIE = 1e-7
@@ -24,8 +25,8 @@ class Shuffles:
     shuffled: list[Scores]
 
     def at_least_as_good(self, metric: Metric) -> int:
-        actual = metric.of(self.actual)
-        return sum(metric.gain(metric.of(each) - actual) >= -TIE for each in self.shuffled)
+        actual = self.actual.metrics[metric.key]
+        return sum(metric.gain(each.metrics[metric.key] - actual) >= -TIE for each in self.shuffled)
 
     def p_value(self, metric: Metric) -> float:
         """Return the chance that a prior placed at random does as well. Ties count against it."""
@@ -33,8 +34,8 @@ class Shuffles:
 
     def verdict(self, metric: Metric) -> str:
         p_value, count = self.p_value(metric), len(self.shuffled)
-        lead = metric.of(self.actual) - float(
-            np.median([metric.of(each) for each in self.shuffled])
+        lead = self.actual.metrics[metric.key] - float(
+            np.median([each.metrics[metric.key] for each in self.shuffled])
         )
         if p_value <= LEVEL:
             finding = "The real prior beats its shuffles on these rows"
@@ -45,7 +46,7 @@ class Shuffles:
         return (
             f"{finding}: {self.at_least_as_good(metric)} of {count} shuffled priors do at least as "
             f"well as the real one on {metric.name} (p = {p_value:.2f}). It differs from their "
-            f"median by {metric.change(lead)} {metric.unit}."
+            f"median by {metric.amount(lead)}."
         )
 
 
@@ -57,7 +58,7 @@ def shuffle_priors(study: Study, settings: Settings, split: str) -> Shuffles | N
 
     def scores(values: Vector) -> Scores:
         given = replace(settings, prior=tuple(values.tolist()))
-        return outcomes_of(METHODS["srm"].fit, study, given, split).scores()
+        return summarise(outcomes_of(METHODS["srm"].fit, study, given, split))
 
     return Shuffles(scores(prior), [scores(prior[order]) for order in _orders(len(prior))])
 

@@ -1,10 +1,12 @@
 """Results in words, including those that do not favour SRM."""
 
-from srm_core.evaluation.held_out import describe_rows
-from srm_core.metrics.intervals import SMALL_GROUP, Difference
-from srm_core.metrics.table import Metric
-from srm_core.study import Scores, Split
+import numpy as np
 
+from srm_core.evaluation.held_out import describe_rows
+from srm_core.metrics import Difference, Metric
+from srm_core.study import Split
+
+SMALL_GROUP = 100  # with fewer rows, an accuracy can be off by more than 10 points
 AGAINST_UNIFORM = {
     1: "SRM is better than uniform weights",
     0: "No detectable difference between SRM and uniform weights",
@@ -13,22 +15,18 @@ AGAINST_UNIFORM = {
 
 
 def against_uniform(
-    metric: Metric, srm: Scores, uniform: Scores, difference: Difference, split: str
+    metric: Metric, srm: float, uniform: float, lead: Difference, split: str, rows: int
 ) -> tuple[str, str]:
     """Return the finding, and the rest of the sentence that backs it."""
-    rows = describe_rows(split, sum(srm.group_sizes.values()))
-    return AGAINST_UNIFORM[difference.sign(metric)], (
-        f"on {rows}: {metric.name} is {metric.level(metric.of(srm))} against "
-        f"{metric.level(metric.of(uniform))}, a difference of "
-        f"{metric.change(difference.estimate)} {metric.unit} "
-        f"(95% interval {difference.span(metric)})."
+    return AGAINST_UNIFORM[lead.sign(metric)], (
+        f"on {describe_rows(split, rows)}: {metric.name} is {metric.level(srm)} against "
+        f"{metric.level(uniform)}, a difference of {metric.amount(lead.estimate)} "
+        f"(95% interval {lead.span(metric)})."
     )
 
 
-def small_groups(split: Split) -> list[str]:
-    """Return the groups that count towards the worst but are too small to trust."""
-    return [
-        split.group_names[group]
-        for group in split.ranked_groups
-        if (split.groups == group).sum() < SMALL_GROUP
-    ]
+def small_groups(split: Split) -> dict[str, int]:
+    """Return the sizes of the groups that count towards the worst but are too small to trust."""
+    sizes = np.bincount(split.groups).tolist()
+    small = [group for group in split.ranked_groups if sizes[group] < SMALL_GROUP]
+    return {split.group_names[group]: sizes[group] for group in small}

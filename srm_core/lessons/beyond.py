@@ -8,7 +8,7 @@ from srm_core.arrays import Vector
 from srm_core.lessons import drawing, evolution, examples
 from srm_core.lessons.lesson import Control, Frame, Lesson, Part, Question, Scene
 from srm_core.lessons.world import Draws, Rows, World, paired_difference
-from srm_core.metrics.table import LOG_LOSS
+from srm_core.metrics import LOG_LOSS
 
 GATE_FINDINGS = {
     1: "The gate beats the best fixed weight.",

@@ -4,11 +4,10 @@ import numpy as np
 
 from srm_core.api import solve
 from srm_core.charts.style import number
-from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.held_out import outcomes_of
+from srm_core.evaluation.methods import METHODS
 from srm_core.lessons.lesson import Example
-from srm_core.metrics.intervals import Difference, differences
-from srm_core.metrics.table import ACCURACY, LOG_LOSS, Metric
+from srm_core.metrics import ACCURACY, LOG_LOSS, Difference, Metric, differences
 from srm_core.records.gates import read_gates
 from srm_core.records.history import read_runs
 from srm_core.records.settings import RunSettings

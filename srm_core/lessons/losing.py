@@ -8,7 +8,7 @@ from srm_core.lessons import drawing, examples
 from srm_core.lessons.lesson import Control, Frame, Lesson, Part, Question, Scene
 from srm_core.lessons.structure import budget_control
 from srm_core.lessons.world import Draws, World, paired_difference
-from srm_core.metrics.table import LOG_LOSS
+from srm_core.metrics import LOG_LOSS
 
 TEST = Draws.from_seed(seed=10, rows=2000)
 FINDINGS = {

@@ -15,7 +15,8 @@ from scipy.stats.qmc import Halton
 from srm_core.arrays import Mask, Matrix, Vector
 from srm_core.graph import Graph, centrality, prune
 from srm_core.graph.gaussian import Moments, w2_matrix
-from srm_core.metrics.intervals import ROUND_OFF, Difference
+from srm_core.metrics import Difference
+from srm_core.metrics.difference import ROUND_OFF
 from srm_core.solver import SETS, Problem, Settings, Solution
 from srm_core.solver.game import Game
 from srm_core.solver.simplex import uniform

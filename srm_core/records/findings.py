@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri
 
-from srm_core.metrics.intervals import TAILS
-from srm_core.metrics.table import ACCURACY
+from srm_core.metrics import ACCURACY
+from srm_core.metrics.difference import TAILS
 from srm_core.records.alignment import Alignment
 from srm_core.records.gates import GateResults, Loss, name_of_loss
 from srm_core.records.history import History

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from srm_core.arrays import Array, Mask
-from srm_core.metrics.intervals import Difference, mean_interval
+from srm_core.metrics import Difference
+from srm_core.metrics.hits import share_difference
 from srm_core.study.parts import require_shapes
 
 
@@ -36,10 +37,11 @@ class Scoreboard:
 
     def accuracy(self, method: str, split: str) -> Difference:
         """Return the mean over seeds, with a 95% interval for chance in the rows."""
-        return mean_interval(self._shares(method, split))
+        shares = self._shares(method, split)
+        return share_difference(shares, 0 * shares)
 
     def lead(self, method: str, rival: str, split: str) -> Difference:
-        return mean_interval(self._shares(method, split) - self._shares(rival, split))
+        return share_difference(self._shares(method, split), self._shares(rival, split))
 
     def seed_range(self, method: str, split: str) -> tuple[float, float]:
         values = self.by_seed[self.methods.index(method), :, list(self.hits).index(split)]

@@ -18,14 +18,16 @@ from srm_core.charts.shares import shares_html
 from srm_core.charts.style import METHOD_COLOURS, RISK_COLOURS, number
 from srm_core.charts.text_table import TextTable
 from srm_core.charts.wording import paragraph_html, study_facts, verdict_html
-from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.comparison import Comparison, compare
+from srm_core.evaluation.headline import headline_metric
+from srm_core.evaluation.methods import METHODS
 from srm_core.evaluation.path import PathScale
 from srm_core.evaluation.snapshot import take_snapshot
 from srm_core.evaluation.tuning import solve_with
-from srm_core.metrics.table import METRICS, Metric, headline_metric
+from srm_core.metrics import METRICS, Metric
 from srm_core.solver import Problem, Settings
 from srm_core.study import Study
+from srm_core.study.scores import summarise
 
 STOPS = 41
 HERE = Path(__file__).parent
@@ -46,7 +48,7 @@ def report_html(name: str, study: Study, asked: Settings, split: str) -> str:
         title=escape(study.title or name),
         description=escape(study.description),
         lam=number(solution.lam),
-        finding=paragraph_html(comparison.against_erm(metric), "finding"),
+        finding=paragraph_html(comparison.against("erm", metric), "finding"),
         comparison=_comparison_html(comparison, metric),
         weights=TextTable(["Model", "Weight"], [[m, f"{w:.6f}"] for m, w in weights]).html(
             "Weights"
@@ -73,7 +75,9 @@ def _slider_data(
             leads = {
                 each: comparison.against_reference(each)["srm"] for each in snapshot.differences
             }
-            snapshot = replace(snapshot, srm=comparison.scores["srm"], differences=leads)
+            snapshot = replace(
+                snapshot, srm=summarise(comparison.outcomes["srm"], leads), differences=leads
+            )
         solution = snapshot.solution
         network = distribution_network(
             graph_layout, solution, settings.keep_edges, scale.risk_range
@@ -99,7 +103,7 @@ def _comparison_html(comparison: Comparison, metric: Metric) -> str:
         (METHODS[key].title, difference, METHOD_COLOURS[key])
         for key, difference in comparison.against_reference(metric).items()
     ]
-    side = "right" if metric.is_accuracy else "left"
+    side = "right" if metric.greater_is_better else "left"
     caption = (
         f"{metric.title} minus that of uniform weights, in {metric.unit}; {side} is better. Lines "
         "are paired 95% intervals, and a dot is filled where its line misses 0. They cover chance "

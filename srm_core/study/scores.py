@@ -1,19 +1,39 @@
-"""How a weighted ensemble does on a split."""
+"""How an ensemble does on a split."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import softmax
 
-from srm_core.arrays import Indices, Mask, Matrix, Vector
-from srm_core.study.pieces import Split, probabilities_of
+from srm_core.arrays import Array, Indices, Vector
+from srm_core.metrics import ACCURACY, LOG_LOSS, METRICS, WORST_GROUP, Metric, Outcomes
+from srm_core.study.pieces import Split, by_class, probabilities_of
+from srm_core.tasks import TASKS
 
 COMBINATIONS = ("probabilities", "logits")
+
+Predictor = Callable[[Array], Array]  # from a pool's predictions to one prediction
 
 
 @dataclass(frozen=True)
 class Scores:
-    """Average and per-group scores. Accuracies are fractions; log loss is in nats."""
+    """What `Study.evaluate` returns. Accuracies are fractions; log loss is in nats.
+
+    Attributes:
+        accuracy, log_loss: Over all rows.
+        worst_group, worst_group_accuracy: The least accurate group's name, and its accuracy.
+        group_accuracy, group_log_loss, group_sizes: By each group's name.
+        metrics: Every score, by its metric's key.
+
+    >>> from srm_core import Study
+    >>> study = Study.from_arrays(
+    ...     probabilities=[[0.9, 0.2, 0.8, 0.3]], labels=[1, 0, 1, 1], environments=list("aabb")
+    ... )
+    >>> scores = study.evaluate([1.0], split="fit")
+    >>> scores.accuracy, scores.worst_group, scores.metrics["worst_group_accuracy"]
+    (0.75, 'b', 0.5)
+    """
 
     accuracy: float
     log_loss: float
@@ -22,47 +42,54 @@ class Scores:
     group_accuracy: dict[str, float]
     group_log_loss: dict[str, float]
     group_sizes: dict[str, int]
+    metrics: dict[str, float] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Outcomes:
-    """One ensemble's result on each row of a split."""
+@dataclass(frozen=True, eq=False)
+class Weighted:
+    """The predictor that is only a weighted mix of the pool."""
 
-    correct: Mask
-    loss: Vector
-    split: Split
+    weights: Vector  # one per model of the study
+    combine: str = "probabilities"
+    task: str = "classification"
 
-    def scores(self) -> Scores:
-        groups, names = self.split.groups, self.split.group_names
-        sizes = np.bincount(groups)
-        accuracy = np.bincount(groups, self.correct) / sizes
-        loss = np.bincount(groups, self.loss) / sizes
-        ranked = self.split.ranked_groups
-        worst = ranked[accuracy[ranked].argmin()]
-        return Scores(
-            accuracy=float(self.correct.mean()),
-            log_loss=float(self.loss.mean()),
-            worst_group=names[worst],
-            worst_group_accuracy=float(accuracy[worst]),
-            group_accuracy=dict(zip(names, accuracy.tolist(), strict=True)),
-            group_log_loss=dict(zip(names, loss.tolist(), strict=True)),
-            group_sizes=dict(zip(names, sizes.tolist(), strict=True)),
-        )
+    def __call__(self, predictions: Array) -> Array:
+        return TASKS[self.task].combine(predictions, self.weights, self.combine)
 
 
-def score_rows(
-    split: Split, weights: Matrix, combine: str, rows: Indices | None = None
-) -> tuple[Mask, Matrix]:
-    """Return correctness and log loss, each (ensembles, rows), for (ensembles, models) weights."""
-    correct, loss = [], []
-    for block in split.blocks(rows):
-        logits, labels = split.logit_block(block), split.labels[block]
-        if combine == "logits":
-            combined = log_softmax(np.tensordot(weights, logits, axes=1), axis=1)
-        else:
-            combined = np.log(np.tensordot(weights, probabilities_of(logits), axes=1))
-        # Ties go to the first class, and must not hinge on round-off.
-        is_best = combined >= combined.max(axis=1, keepdims=True) - 1e-12
-        correct.append(is_best.argmax(axis=1) == labels)
-        loss.append(-combined[:, labels, np.arange(len(block))])
-    return np.hstack(correct), np.hstack(loss)
+def predict(split: Split, predictor: Predictor, rows: Indices | None = None) -> Array:
+    """Return the prediction for a split's rows, reading a few megabytes at a time."""
+    return np.concatenate([_predict_block(split, predictor, each) for each in split.blocks(rows)])
+
+
+def _predict_block(split: Split, predictor: Predictor, rows: Indices) -> Array:
+    if not isinstance(predictor, Weighted):
+        return predictor(probabilities_of(split.logit_block(rows)).transpose(0, 2, 1))
+    # Mixing the stored logits is faster, and keeps those that the probability floor would cut.
+    used = np.flatnonzero(predictor.weights)
+    weights, logits = predictor.weights[used], by_class(split.stored_logits[np.ix_(used, rows)])
+    if predictor.combine == "logits":
+        return softmax(np.tensordot(weights, logits, axes=1), axis=0).T
+    return np.tensordot(weights, probabilities_of(logits), axes=1).T
+
+
+def summarise(outcomes: Outcomes[Split], metrics: Iterable[Metric] = METRICS.values()) -> Scores:
+    names = outcomes.split.group_names
+
+    def by_name(values: Array) -> dict:
+        return dict(zip(names, values.tolist(), strict=True))
+
+    return Scores(
+        accuracy=outcomes.score(ACCURACY),
+        log_loss=outcomes.score(LOG_LOSS),
+        worst_group=names[outcomes.worst_group(ACCURACY) or 0],
+        worst_group_accuracy=outcomes.score(WORST_GROUP),
+        group_accuracy=by_name(outcomes.by_group(ACCURACY)),
+        group_log_loss=by_name(outcomes.by_group(LOG_LOSS)),
+        group_sizes=by_name(np.bincount(outcomes.split.groups)),
+        metrics={metric.key: outcomes.score(metric) for metric in metrics},
+    )
+
+
+def evaluate(split: Split, predictor: Predictor) -> Scores:
+    return summarise(Outcomes(split, predict(split, predictor)))

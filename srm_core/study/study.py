@@ -13,14 +13,14 @@ from numpy.typing import ArrayLike
 
 from srm_core.arrays import Vector
 from srm_core.errors import InputError, require_one_of
-from srm_core.study import archive, catalog, checks, reading, saving
+from srm_core.study import archive, catalog, checks, reading, saving, scores
 from srm_core.study.contents import Contents
 from srm_core.study.pieces import Grouping
-from srm_core.study.scores import COMBINATIONS, Outcomes, Scores, score_rows
+from srm_core.study.scores import COMBINATIONS, Scores
 
 
 @runtime_checkable
-class Weighted(Protocol):
+class HasWeights(Protocol):
     """What `Study.evaluate` needs from a solution."""
 
     @property
@@ -173,7 +173,11 @@ class Study(Contents):
         return spread
 
     def evaluate(
-        self, solution: Weighted | ArrayLike, split: str = "test-ood", *, combine: str | None = None
+        self,
+        solution: HasWeights | ArrayLike,
+        split: str = "test-ood",
+        *,
+        combine: str | None = None,
     ) -> Scores:
         """Score a solution, or one weight per model, on a split. `"fit"` is the fitting rows.
 
@@ -192,15 +196,14 @@ class Study(Contents):
                 "or pass split='fit' for scores on the rows that the weights were fitted on."
             )
         require_one_of(split, splits, "split", "this study")
-        if isinstance(solution, Weighted):
+        if isinstance(solution, HasWeights):
             weights = self.pool_weights(solution.weights, solution.models)
             combine = combine or solution.combine
         else:
             weights = checks.read_shares(solution, "weights", len(self.pool.models), "model")
             combine = combine or "probabilities"
         require_one_of(combine, COMBINATIONS, "way to combine models called")
-        correct, loss = score_rows(splits[split], weights[None], combine)
-        return Outcomes(correct[0], loss[0], splits[split]).scores()
+        return scores.evaluate(splits[split], scores.Weighted(weights, combine))
 
     def __repr__(self) -> str:
         return (

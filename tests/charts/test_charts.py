@@ -21,7 +21,7 @@ from srm_core.evaluation.comparison import compare
 from srm_core.evaluation.path import PathScale, lam_path
 from srm_core.evaluation.snapshot import take_snapshot
 from srm_core.evaluation.structure import shuffle_priors
-from srm_core.metrics.table import ACCURACY
+from srm_core.metrics import ACCURACY
 from srm_core.solver import Problem, Settings
 from tests.support.synthetic import awkward_study
 
@@ -109,5 +109,5 @@ def test_csv_cells_cannot_run_as_formulas(cell, written):
 def test_latex_is_escaped():
     latex = TextTable(["a_b", "50%"], [["\\x & $y$", "1.0 ± 0.1"]]).latex("#1")
     assert r"a\_b & 50\% \\" in latex
-    assert r"\textbackslash{}x \& \$y\$ & 1.0 $\pm$ 0.1 \\" in latex
+    assert r"{{\textbackslash}x \& \$y\$} & 1.0 \ensuremath{\pm} 0.1 \\" in latex
     assert r"\caption{\#1}" in latex

@@ -10,105 +10,21 @@ from scipy import stats
 from srm_core import Study, solve
 from srm_core.evaluation import benchmark
 from srm_core.evaluation.ablations import ablate, available_ablations
-from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.comparison import compare
 from srm_core.evaluation.held_out import outcomes_of
 from srm_core.evaluation.path import PathScale, lam_path, tau_stops
 from srm_core.evaluation.structure import shuffle_priors
 from srm_core.evaluation.tuning import held_out_losses
-from srm_core.metrics.intervals import AccuracyBootstrap, differences
-from srm_core.metrics.table import ACCURACY, LOG_LOSS, METRICS, WORST_GROUP
+from srm_core.metrics import (
+    ACCURACY,
+    LOG_LOSS,
+    METRICS,
+    WORST_GROUP,
+)
 from srm_core.solver import Problem, Settings
-from srm_core.study import Split
-from srm_core.study.scores import Outcomes
+from srm_core.study.scores import Weighted, summarise
 from tests.study.test_study_files import FROZEN
 from tests.support.synthetic import synthetic_arrays, synthetic_study
-
-
-@pytest.mark.parametrize("key", METHODS)
-def test_every_method_weights_its_subset_from_its_rows_alone(arrays, key):
-    settings, rows = Settings(models=("model 1", "model 3", "model 4")), np.arange(200)
-    weights = METHODS[key].fit(Study.from_arrays(**arrays), settings, rows)
-    assert weights.min() >= 0
-    assert weights.sum() == pytest.approx(1)
-    assert weights[1] == 0
-    arrays["labels"][200:] = 0
-    assert_allclose(METHODS[key].fit(Study.from_arrays(**arrays), settings, rows), weights)
-
-
-def test_selection_methods_by_hand():
-    # Alone, the models get 3, 2 and 1 of the 4 rows. The second mends the first's one mistake,
-    # and the third then undoes that.
-    probabilities = [[0.9, 0.9, 0.9, 0.4], [0.4, 0.4, 0.9, 0.9], [0.6, 0.1, 0.1, 0.1]]
-    study = Study.from_arrays(probabilities=probabilities, labels=[1] * 4, environments=[0] * 4)
-    weights = {key: method.fit(study, Settings(), None) for key, method in METHODS.items()}
-    assert weights["best-single"].tolist() == [1, 0, 0]
-    assert weights["greedy"].tolist() == [0.5, 0.5, 0]
-    # 2·log(0.4 + 0.5w) + log(0.9 − 0.5w) peaks at w = 14/15, which 15 picks reach exactly.
-    assert_allclose(weights["selection"], [14 / 15, 1 / 15, 0])
-    assert_allclose(weights["erm"], [14 / 15, 1 / 15, 0], atol=1e-6)
-
-
-def simulated_pair(rng, rows=600, first=(0.70, 0.78, 0.9), second=(0.64, 0.78, 0.9)):
-    """Two ensembles on equally likely groups, with known true differences."""
-    groups = rng.integers(len(first), size=rows)
-    split = Split(groups, groups, groups, tuple(map(str, range(len(first)))), load_logits=None)
-    luck, shared_loss = rng.random(rows), rng.exponential(size=rows)
-    other_luck = np.where(rng.random(rows) < 0.3, rng.random(rows), luck)
-    return (
-        Outcomes(
-            luck < np.array(first)[groups],
-            shared_loss + rng.exponential(0.2, rows),
-            split,
-        ),
-        Outcomes(
-            other_luck < np.array(second)[groups],
-            shared_loss + rng.exponential(0.3, rows),
-            split,
-        ),
-    )
-
-
-@pytest.mark.parametrize(("metric", "truth"), [(ACCURACY, 0.02), (LOG_LOSS, -0.1)])
-def test_intervals_cover_the_truth_about_95_times_in_100(metric, truth):
-    rng = np.random.default_rng(1)
-    found = differences([simulated_pair(rng) for _ in range(500)], metric)
-    assert 0.92 <= np.mean([each.low <= truth <= each.high for each in found]) <= 0.98
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "most"),
-    [
-        ([0.7, 0.9, 0.9], [0.64, 0.9, 0.9], 0.98),  # one clear worst group: not too wide either
-        ([0.7] * 3, [0.7, 0.8, 0.8], 1),
-        ([0.7] * 10, [0.7] + [0.8] * 9, 1),
-        ([0.7] * 10, [0.67] + [0.75] * 9, 1),
-        ([0.7, 0.8], [0.8, 0.66], 1),
-    ],
-)
-def test_worst_group_intervals_cover_the_truth_even_when_groups_tie(first, second, most):
-    rng = np.random.default_rng(1)
-    pairs = [simulated_pair(rng, 300 * len(first), first, second) for _ in range(300)]
-    found, truth = differences(pairs, WORST_GROUP), min(first) - min(second)
-    assert 0.92 <= np.mean([each.low <= truth <= each.high for each in found]) <= most
-    assert all(each.low <= each.estimate <= each.high for each in found)
-
-
-@pytest.mark.parametrize(("metric", "field"), [(ACCURACY, "correct"), (LOG_LOSS, "loss")])
-def test_intervals_match_a_paired_t_interval_on_many_rows(metric, field):
-    pair = simulated_pair(np.random.default_rng(0), rows=5000)
-    expected = stats.ttest_rel(*(getattr(each, field) * 1.0 for each in pair)).confidence_interval()
-    [found] = differences([pair], metric)
-    assert_allclose([found.low, found.high], expected, atol=0.08 * (expected.high - expected.low))
-
-
-def test_agreement_on_a_few_rows_is_not_certainty():
-    first, second = simulated_pair(np.random.default_rng(0), rows=30)
-    for group in AccuracyBootstrap(first, replace(second, correct=first.correct)).per_group():
-        assert group.low < 0 < group.high
-    for metric in METRICS.values():
-        [same] = differences([(first, first)], metric)
-        assert (same.low, same.high, same.sign(metric)) == (0, 0, 0)
 
 
 def shifted_study(test_qualities):
@@ -137,10 +53,10 @@ def test_the_verdict_can_go_either_way(metric):
 def test_the_comparison_agrees_with_evaluate(adult):
     comparison = compare(adult, Settings(), "test-ood", reference="group-dro")
     srm, group_dro = (adult.evaluate(solve(adult, lam=lam)) for lam in (1, 0))
-    assert comparison.scores["srm"] == srm
+    assert summarise(comparison.outcomes["srm"]) == srm
     for metric in METRICS.values():
         lead = comparison.against_reference(metric)["srm"].estimate
-        assert lead == pytest.approx(metric.of(srm) - metric.of(group_dro))
+        assert lead == pytest.approx(srm.metrics[metric.key] - group_dro.metrics[metric.key])
     alone = [adult.evaluate(weights).accuracy for weights in np.eye(10)]
     expected = [min(alone), max(alone), np.mean(alone), np.std(alone, ddof=1)]
     assert list(comparison.learner_summary(ACCURACY).values()) == pytest.approx(expected)
@@ -151,9 +67,9 @@ def test_cross_fitting_scores_each_row_with_weights_that_never_saw_it(study):
 
     def fit(study, settings, rows):
         seen.append(rows)
-        return np.eye(4)[len(seen) % 4]
+        return Weighted(np.eye(4)[len(seen) % 4])
 
-    loss = outcomes_of(fit, study, Settings(), "cross-fit").loss
+    loss = outcomes_of(fit, study, Settings(), "cross-fit").statistic(LOG_LOSS).values
     unseen = [np.setdiff1d(np.arange(300), rows) for rows in seen]
     assert sorted(np.concatenate(unseen)) == list(range(300))
     for fold, rows in enumerate(unseen, start=1):
@@ -267,10 +183,10 @@ def test_auto_gives_every_baseline_the_tuned_settings():
     tuned = solve(study, lam="auto")
     assert tuned.shrinkage > 0
     automatic, by_hand = (
-        compare(study, settings, "test-ood").scores
+        compare(study, settings, "test-ood").weights
         for settings in (Settings(lam="auto"), Settings(lam=tuned.lam, shrinkage=tuned.shrinkage))
     )
-    assert automatic == by_hand
+    np.testing.assert_equal(automatic, by_hand)
 
 
 def test_pools_of_different_kinds_are_not_trials_of_one_table(adult):

@@ -24,7 +24,7 @@ from srm_core.lessons.world import (
     model_logits,
     paired_difference,
 )
-from srm_core.metrics.table import ACCURACY, LOG_LOSS
+from srm_core.metrics import ACCURACY, LOG_LOSS
 from srm_core.solver import Settings
 from tests.support.browsing import ROOT
 

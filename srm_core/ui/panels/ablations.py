@@ -9,7 +9,6 @@ from srm_core.charts.differences import forest_figure
 from srm_core.charts.style import SRM
 from srm_core.charts.text_table import TextTable
 from srm_core.evaluation.ablations import ABLATIONS, available_ablations
-from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.benchmark import (
     PAPER_RECIPE,
     BenchmarkRow,
@@ -21,7 +20,8 @@ from srm_core.evaluation.benchmark import (
     portable,
 )
 from srm_core.evaluation.held_out import split_names
-from srm_core.metrics.table import METRICS, Metric
+from srm_core.evaluation.methods import METHODS
+from srm_core.metrics import METRICS, Metric
 from srm_core.ui import components
 from srm_core.ui.panels.compare import Question
 from srm_core.ui.state import caches
@@ -81,7 +81,7 @@ def benchmark(url: UrlState, question: Question) -> None:
             st.warning(f"Left out: {repeats} with the same `held_out` and `trial` tags as another.")
         dataset = str(selection.study.tags["dataset"])
         caption = (
-            f"{dataset}: {metric.name} ({'%' if metric.is_accuracy else 'nats'}) on "
+            f"{dataset}: {metric.name} ({'%' if metric.is_share else 'nats'}) on "
             f"{selection.split}, mean ± standard error over trials. "
             f"The last column is a paired t interval over trials. Settings: {setting}."
         )

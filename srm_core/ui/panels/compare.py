@@ -6,14 +6,14 @@ import streamlit as st
 
 from srm_core.charts import tables
 from srm_core.charts.differences import forest_figure
-from srm_core.charts.style import METHOD_COLOURS, number
+from srm_core.charts.style import number
 from srm_core.charts.text_table import TextTable
 from srm_core.errors import listing
-from srm_core.evaluation.baselines import METHODS
 from srm_core.evaluation.comparison import Comparison
-from srm_core.evaluation.verdicts import small_groups
-from srm_core.metrics.intervals import RESAMPLES, SMALL_GROUP
-from srm_core.metrics.table import METRICS, WORST_GROUP, Metric
+from srm_core.evaluation.methods import METHODS
+from srm_core.evaluation.verdicts import SMALL_GROUP, small_groups
+from srm_core.metrics import METRICS, WORST_GROUP, Metric
+from srm_core.metrics.difference import RESAMPLES
 from srm_core.ui import components
 from srm_core.ui.panels import shared as shared_panels
 from srm_core.ui.state import caches
@@ -52,14 +52,13 @@ def question_controls(url: UrlState, selection: Selection) -> Question:
 def verdict(question: Question) -> None:
     comparison, metric = question.comparison, question.metric
     finding, backing = comparison.verdict(metric)
-    if lead := comparison.against_rival(metric):
-        paragraph(f"{finding} {backing}", "finding", lead)
+    if comparison.rival != "uniform":
+        paragraph(f"{finding} {backing}", "finding", comparison.against(comparison.rival, metric))
     else:
-        paragraph(f"{backing} {comparison.against_erm(metric)}", "finding", finding)
+        paragraph(f"{backing} {comparison.against('erm', metric)}", "finding", finding)
     notes = list(question.selection.snapshot.solution.notes)
     if metric is WORST_GROUP and (small := small_groups(comparison.split)):
-        sizes = comparison.scores["srm"].group_sizes
-        named = listing(f"“{name}” ({sizes[name]} rows)" for name in small)
+        named = listing(f"“{name}” ({size} rows)" for name, size in small.items())
         notes.append(f"Groups too small to trust can decide this score: {named}.")
     if notes:
         paragraph(" ".join(notes), "note")
@@ -68,7 +67,7 @@ def verdict(question: Question) -> None:
 def methods(question: Question) -> None:
     comparison, metric = question.comparison, question.metric
     rows = [
-        (METHODS[key].title, difference, METHOD_COLOURS[key])
+        (METHODS[key].title, difference, METHODS[key].colour)
         for key, difference in comparison.against_reference(metric).items()
     ]
     figure = forest_figure(rows, metric, f"minus {METHODS[comparison.reference].title}")
@@ -96,9 +95,8 @@ def groups_and_learners(question: Question) -> None:
             f"With under {SMALL_GROUP} rows, an accuracy can be off by 10 points or more.", "note"
         )
     st.subheader("Individual learners", anchor=False)
-    paragraph(
-        f"Each of the {len(question.comparison.learners)} models alone, then together.", "note"
-    )
+    count = len(question.comparison.learner_scores(question.metric))
+    paragraph(f"Each of the {count} models alone, then together.", "note")
     components.table(tables.learners_table(question.comparison), "The models alone")
 
 

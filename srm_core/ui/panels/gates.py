@@ -8,7 +8,7 @@ from srm_core.charts import evolution_tables as tables
 from srm_core.charts import gates as figures
 from srm_core.charts import style
 from srm_core.charts.differences import forest_figure
-from srm_core.metrics.table import ACCURACY
+from srm_core.metrics import ACCURACY
 from srm_core.records.findings import gate_finding, hardest_split
 from srm_core.records.gates import GRID, NAMED, STOPS, GateResults, Loss, name_of_loss
 from srm_core.ui import components

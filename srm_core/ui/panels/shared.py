@@ -6,7 +6,8 @@ from typing import TypeVar
 import streamlit as st
 
 from srm_core.charts.network import distribution_network, graph_sentence
-from srm_core.metrics.table import METRICS, Metric, headline_metric
+from srm_core.evaluation.headline import headline_metric
+from srm_core.metrics import METRICS, Metric
 from srm_core.study import Study
 from srm_core.ui import components
 from srm_core.ui.state import caches

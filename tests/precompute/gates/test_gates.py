@@ -11,7 +11,7 @@ from precompute.gates import baselines
 from precompute.gates.experiment import gate_study
 from precompute.gates.network import GateData, gate_losses, train_gates
 from srm_core import solve
-from srm_core.metrics.intervals import trial_interval
+from srm_core.metrics.difference import trial_interval
 from srm_core.records.gates import NAMED, gates_part, read_gates
 from srm_core.records.scoreboard import Scoreboard
 from tests.support.evolving import run_of, small_settings, small_source, with_flipped_labels

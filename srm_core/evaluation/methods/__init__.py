@@ -1,0 +1,21 @@
+"""Every way to combine a pool, behind one interface. None of them sees a test row.
+
+To add one, define a `Method` in a file of this folder and list it in `METHODS`.
+"""
+
+from srm_core.evaluation.methods import selection, solved
+from srm_core.evaluation.methods.method import Fit, Method
+
+METHODS = {
+    "uniform": selection.UNIFORM,
+    "greedy": selection.GREEDY,
+    "best-single": selection.BEST_SINGLE,
+    "selection": selection.ENSEMBLE_SELECTION,
+    "erm": solved.ERM,
+    "uniform-prior": solved.UNIFORM_PRIOR,
+    "laplacian": solved.LAPLACIAN,
+    "group-dro": solved.GROUP_DRO,
+    "srm": solved.SRM,
+}
+
+__all__ = ["METHODS", "Fit", "Method"]

@@ -1,0 +1,46 @@
+"""A difference between two scores, with its 95% interval."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from srm_core.arrays import Vector
+from srm_core.metrics.metric import Metric
+
+RESAMPLES = 1000
+TAILS = (0.025, 0.975)
+ROUND_OFF = 1e-7  # solutions agree no more closely than the solver's gap
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One ensemble's score minus another's."""
+
+    estimate: float
+    low: float
+    high: float
+
+    def sign(self, metric: Metric) -> int:
+        """Return 1 if the first is detectably better, −1 if the second is, else 0."""
+        gains = [metric.gain(value) for value in (self.low, self.estimate, self.high)]
+        return int(min(gains) > 0) - int(max(gains) < 0)
+
+    def span(self, metric: Metric) -> str:
+        return f"{metric.change(self.low)} to {metric.change(self.high)}"
+
+    def text(self, metric: Metric) -> str:
+        return f"{metric.change(self.estimate)} ({self.span(metric)})"
+
+
+def percentile_interval(leads: Vector) -> Difference:
+    """Summarise a difference as observed, which comes first, and in each resample."""
+    values = np.array([leads[0], *np.quantile(leads[1:], TAILS)])
+    return Difference(*np.where(np.abs(values) < ROUND_OFF, 0.0, values).tolist())
+
+
+def trial_interval(leads: Vector) -> Difference:
+    """Return the mean of paired differences over two or more trials, with its t interval."""
+    mean, error = leads.mean(), leads.std(ddof=1) / np.sqrt(len(leads))
+    reach = stdtrit(len(leads) - 1, TAILS[1]) * error
+    return Difference(float(mean), float(mean - reach), float(mean + reach))

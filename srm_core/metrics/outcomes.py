@@ -1,0 +1,67 @@
+"""One prediction beside the truth, and its scores overall and by group."""
+
+from dataclasses import dataclass, field
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+
+from srm_core.arrays import Array, Indices, Vector
+from srm_core.metrics.metric import Metric, Statistic
+
+
+class Rows(Protocol):
+    """What scoring needs from a study's split."""
+
+    @property
+    def labels(self) -> Array: ...
+    @property
+    def row_weights(self) -> Vector | None: ...
+    @property
+    def groups(self) -> Indices: ...
+    @property
+    def group_names(self) -> tuple[str, ...]: ...
+    @property
+    def ranked_groups(self) -> Indices: ...
+
+
+AnyRows = TypeVar("AnyRows", bound=Rows, covariant=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes(Generic[AnyRows]):
+    split: AnyRows
+    prediction: Array  # (rows, classes) probabilities, or (rows,) values
+    _by_group: dict[Metric, Vector] = field(default_factory=dict, init=False, repr=False)
+
+    def statistic(self, metric: Metric, rows: Indices | slice = slice(None)) -> Statistic:
+        return metric.statistic(self.split.labels[rows], self.prediction[rows])
+
+    def score(self, metric: Metric) -> float:
+        if not metric.is_worst_group:
+            return self._score(metric, slice(None))
+        worst = self.worst_group(metric)
+        return np.nan if worst is None else float(self.by_group(metric)[worst])
+
+    def by_group(self, metric: Metric) -> Vector:
+        """Return each group's score, which is NaN where the metric is undefined."""
+        if (metric := metric.overall) not in self._by_group:
+            scores = [self._score(metric, rows) for rows in group_rows(self.split)]
+            self._by_group[metric] = np.array(scores)
+        return self._by_group[metric]
+
+    def counted_groups(self, metric: Metric) -> Indices:
+        """Return the positions of the groups that the worst is taken over."""
+        ranked = self.split.ranked_groups
+        return ranked[~np.isnan(self.by_group(metric)[ranked])]
+
+    def worst_group(self, metric: Metric) -> int | None:
+        counted, scores = self.counted_groups(metric), self.by_group(metric)
+        return min(counted.tolist(), key=lambda group: metric.gain(scores[group]), default=None)
+
+    def _score(self, metric: Metric, rows: Indices | slice) -> float:
+        weights = None if self.split.row_weights is None else self.split.row_weights[rows]
+        return metric(self.split.labels[rows], self.prediction[rows], weights)
+
+
+def group_rows(split: Rows) -> list[Indices]:
+    return [np.flatnonzero(split.groups == group) for group in range(len(split.group_names))]

@@ -1,0 +1,11 @@
+"""Rows to score on, without a study."""
+
+import numpy as np
+
+
+class Rows:
+    def __init__(self, labels, groups=None, row_weights=None):
+        self.labels, self.row_weights = np.asarray(labels), row_weights
+        self.groups = np.zeros(len(labels), dtype=int) if groups is None else np.asarray(groups)
+        self.ranked_groups = np.arange(self.groups.max() + 1)
+        self.group_names = tuple(map(str, self.ranked_groups))
