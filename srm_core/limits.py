@@ -27,9 +27,11 @@ def check_bytes(count: int, name: str, things: str = "bytes", share: float = 1) 
 def check_shape(rows: int, columns: int, name: str, share: float = 1) -> None:
     require_at_most(rows, MOST_ROWS, "rows", name, "Use a sample of them.")
     require_at_most(columns, MOST_COLUMNS, "columns", name, "Remove some.")
-    require_at_most(
-        rows * columns, round(share * MOST_CELLS), "cells", name, "Use fewer rows or columns."
-    )
+    check_cells(rows * columns, name, share)
+
+
+def check_cells(count: int, name: str, share: float = 1) -> None:
+    require_at_most(count, round(share * MOST_CELLS), "cells", name, "Use fewer rows or columns.")
 
 
 def check_study(models: int, classes: int, environments: int, name: str) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from precompute.clustering.clusters import Phrases, cluster_rows
-from precompute.tables.build import build_study
+from precompute.tables.build import train_study
 from precompute.tables.design import Design
 from srm_core.study import Study
 from srm_core.study.building import Categories
@@ -102,7 +102,7 @@ def design() -> Design:
 
 def study(pool: str) -> Study:
     kind = "specialists" if pool == "specialists" else "generalists"
-    return build_study(
+    return train_study(
         design(),
         pool=pool,
         seed=SEED,

@@ -17,7 +17,7 @@ from precompute.executors import Executor
 from precompute.gates.baselines import ensemble_of_averages, mixture_of_experts
 from precompute.predictions.scoring import table_logits
 from precompute.progress import tracked
-from precompute.tables.pools import pool_logits
+from precompute.tables.boosting import pool_logits
 from srm_core import solve
 from srm_core.arrays import Array, Mask
 from srm_core.readers.features import standardised

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from precompute.extras import require_extra
-from precompute.tables.build import build_study
+from precompute.tables.build import train_study
 from precompute.tables.design import Design, split_environments
 from srm_core.study import Study
 from srm_core.study.building import Categories
@@ -60,7 +60,7 @@ def study(scheme: str, trial: int) -> Study:
         holdout_column="year",
         unranked_groups=(UNKNOWN,),
     )
-    return build_study(
+    return train_study(
         design,
         pool="even",
         seed=trial,

@@ -41,7 +41,7 @@ Clusters = Annotated[
 ]
 Ignore = Annotated[list[str] | None, Option(metavar="COL ...", help="Columns to leave out.")]
 Decimal = Annotated[
-    DecimalMark | None, Option(help="The decimal mark, if the file leaves it in doubt.")
+    DecimalMark | None, Option(help="The decimal mark, if the file could be read with either.")
 ]
 
 

@@ -73,7 +73,7 @@ def table(
 ) -> None:
     """Train 10 XGBoost models on a table, and cache their logits and the environments."""
     from precompute.executors import open_executor
-    from precompute.tables.build import build_study
+    from precompute.tables.build import train_study
     from precompute.tables.from_file import design_from_file
 
     with reserved_folder(out, overwrite):
@@ -92,7 +92,7 @@ def table(
         )
         held_out = design.held_out.take(design.evaluation["test-ood"]).names
         with open_executor(jobs, scheduler) as executor:
-            study = build_study(
+            study = train_study(
                 design,
                 pool=pool.value,
                 seed=seed,
@@ -133,15 +133,15 @@ def predictions(
 
     Give each model one column for two classes, or columns such as forest:cat for more.
     """
-    from srm_core.readers.bundles import is_bundle
+    from srm_core.readers.formats.arrays import is_npz
 
     with reserved_folder(out, overwrite):
-        if target is None and not is_bundle(file.name):
+        if target is None and not is_npz(file.name):
             raise InputError(
                 f"Name the column of {file.name} that has the true classes with --target."
             )
         from precompute.predictions.build import read_predictions, study_of_predictions
-        from precompute.tables.roles import Roles
+        from srm_core.readers.roles import Roles
 
         target = target or "labels"
         roles = Roles(

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import xgboost
 
 from precompute.executors import Executor
+from precompute.tables import boosting
 from srm_core.arrays import Array, Indices, Mask, Matrix, Vector
 from srm_core.records.settings import RunSettings
 
@@ -59,16 +59,10 @@ def predicted_classes(votes: Array) -> Indices:
 
 
 def train_booster(data: TrainingData, inputs: Matrix, labels: Indices) -> xgboost.Booster:
-    # `XGBClassifier` refuses a cluster with one class; a fixed start keeps its logits finite.
-    objective: dict[str, Any] = (
-        {"objective": "binary:logistic", "base_score": 0.5}
-        if data.class_count == 2
-        else {"objective": "multi:softprob", "num_class": data.class_count, "base_score": 0.5}
-    )
     settings = data.settings
-    parameters = {"max_depth": settings.depth, "eta": settings.rate, "nthread": 1, **objective}
-    data = xgboost.DMatrix(inputs, label=labels, nthread=1)
-    return xgboost.train(parameters, data, settings.trees)
+    fixed = {"nthread": 1, "base_score": 0.5}  # the same start for any number of classes
+    parameters = {"max_depth": settings.depth, "eta": settings.rate, **fixed}
+    return boosting.train_booster(inputs, labels, data.class_count, settings.trees, parameters)
 
 
 def train_model(data: TrainingData, genome: Mask) -> Model:

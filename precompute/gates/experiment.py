@@ -13,7 +13,7 @@ from precompute.executors import InProcess
 from precompute.gates.network import GateData, train_gates
 from precompute.predictions.scoring import table_logits
 from precompute.progress import console, tracked
-from precompute.tables.build import build_study
+from precompute.tables.build import train_study
 from precompute.tables.design import Design
 from srm_core import solve
 from srm_core.arrays import Array, Indices, Mask, Vector
@@ -72,7 +72,7 @@ def gate_study(
 
 
 def _specialists(design: Design, seed: int) -> Study:
-    study = build_study(
+    study = train_study(
         design, pool="specialists", seed=seed, title="", description="", tags={}, command=""
     )
     description = "XGBoost specialists: each saw only a few of the clusters."

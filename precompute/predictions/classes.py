@@ -3,16 +3,17 @@
 import numpy as np
 
 from precompute.predictions.warnings import Ranking, require_distinct_models
-from precompute.tables.roles import Labelled
 from srm_core.arrays import Array, Mask
 from srm_core.errors import InputError, listing, require_one_of
+from srm_core.readers.options import Option
 from srm_core.readers.outputs import class_key
+from srm_core.readers.roles import LabelledTable
 from srm_core.study.building import Categories
 from srm_core.study.checks import Outputs
 
 
 def two_classes(
-    data: Labelled, outputs: Outputs, positive: str | None, is_fitted: Mask
+    data: LabelledTable, outputs: Outputs, positive: str | None, is_fitted: Mask
 ) -> tuple[Categories, Array]:
     """Return the labels with the positive one second, and the log-odds of that one."""
     found, where = data.labels(), f"column {data.roles.target!r} of {data.table.name}"
@@ -35,12 +36,12 @@ def two_classes(
 
     other, meant = labels.names
     require_distinct_models(outputs, labels.names, data.table.name)
-    ranking = Ranking.of(outputs.logits[:, is_fitted], labels.codes[data.usable][is_fitted] == 1)
+    ranking = Ranking(outputs.logits[:, is_fitted], labels.codes[data.usable][is_fitted] == 1)
     if ranking.are_all_backwards:
-        doubt = f"Every model gives higher values to {other!r} than to {meant!r} in {where}."
+        finding = f"Every model gives higher values to {other!r} than to {meant!r} in {where}."
         if positive is None:
-            raise InputError(f"{doubt} Name the label that they predict with --positive.")
-        data.notes.append(f"{doubt} Check --positive.")
+            raise InputError(f"{finding} Name the label that they predict with {Option.POSITIVE}.")
+        data.notes.append(f"{finding} Check {Option.POSITIVE}.")
     else:
         data.notes.extend(ranking.notes(outputs.models, other, meant))
     data.notes.append(f"Read each model's column as its prediction of {meant!r}.")
@@ -54,12 +55,12 @@ def _sorted_ignoring_case(labels: Categories) -> Categories:
     return labels if order.codes[0] == 0 else Categories(labels.names[::-1], 1 - labels.codes)
 
 
-def match_classes(data: Labelled, outputs: Outputs, positive: str | None) -> Categories:
+def match_classes(data: LabelledTable, outputs: Outputs, positive: str | None) -> Categories:
     """Return the labels as positions among the predictions' classes."""
     if positive is not None:
         raise InputError(
-            f"--positive is for one column a model, but {data.table.name} has one per class. "
-            "Leave it out."
+            f"{Option.POSITIVE} is for one column a model, but {data.table.name} has one per "
+            "class. Leave it out."
         )
     found, count = data.labels(), outputs.class_count
     positions = [str(position) for position in range(count)]
@@ -84,6 +85,6 @@ def match_classes(data: Labelled, outputs: Outputs, positive: str | None) -> Cat
     return Categories(tuple(classes), lookup[found.codes])
 
 
-def _scikit_order(data: Labelled, found: Categories) -> list[str]:
+def _scikit_order(data: LabelledTable, found: Categories) -> list[str]:
     is_numeric = data.typed[data.roles.target].dtype.kind == "f"
     return list(found.names) if is_numeric else sorted(found.names)

@@ -1,7 +1,6 @@
 """Score new rows with a study's saved pool."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -10,8 +9,8 @@ import pandas as pd
 import xgboost
 
 from precompute.progress import console
+from precompute.tables.boosting import pool_logits
 from precompute.tables.encoding import Encoding
-from precompute.tables.pools import pool_logits
 from srm_core.arrays import Array, Vector
 from srm_core.charts.text_table import TextTable
 from srm_core.errors import InputError, listing
@@ -19,9 +18,9 @@ from srm_core.readers import Table, read_table
 from srm_core.readers.outputs import class_key
 from srm_core.readers.values import require_numbers, typed_columns
 from srm_core.study import Study
-from srm_core.study.combining import combined_probabilities
 from srm_core.study.files import reporting_damage
-from srm_core.study.pieces import BLOCK_VALUES
+from srm_core.study.pieces import BLOCK_VALUES, by_class, probabilities_of
+from srm_core.tasks import TASKS
 
 
 def load_pool(study: Study) -> tuple[Encoding, list[xgboost.Booster]]:
@@ -55,7 +54,8 @@ def scored_csv(
     """Check the whole file, then return its scores as pieces of CSV."""
     encoding, boosters = load_pool(study)
     table = read_table(path, expected=list(encoding.categories))
-    copied = table.cells[table.columns(keep)]
+    kept = table.columns(keep)
+    copied = pd.DataFrame({each: table.text(each) for each in kept}, table.cells.index)
     for note in table.notes:
         console.print(note)
     inputs = encoding.codes(_inputs(table, encoding, decimal))
@@ -65,7 +65,8 @@ def scored_csv(
 
     def piece(start: int) -> str:
         logits = pool_logits([boosters[each] for each in used], inputs[start : start + step])
-        probabilities = combined_probabilities(logits, weights[used], combine)
+        each_model = probabilities_of(by_class(logits)).transpose(0, 2, 1)
+        probabilities = TASKS["classification"].combine(each_model, weights[used], combine)
         lines = copied.iloc[start : start + step].itertuples(name=None)
         first, *rest = (
             [*map(str, line), study.classes[row.argmax()], *(f"{each:.6g}" for each in row)]
@@ -84,13 +85,13 @@ def _inputs(table: Table, encoding: Encoding, decimal: str | None) -> pd.DataFra
             f"Add it; blank cells count as missing. The file has: {listing(table.cells)}."
         )
     numeric = [table.column(name) for name, known in encoding.categories.items() if known is None]
-    typed, _ = typed_columns(replace(table, cells=table.cells[numeric]), decimal)
+    typed, _ = typed_columns(table.with_columns(numeric), decimal)
     why = "The models were trained on numbers there. Correct it, or leave it blank."
     return pd.DataFrame(
         {
             name: require_numbers(table, typed[table.column(name)], why)
             if known is None
-            else _known_names(table.cells[table.column(name)], known)
+            else _known_names(table.text(table.column(name)), known)
             for name, known in encoding.categories.items()
         }
     )

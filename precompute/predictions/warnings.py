@@ -1,16 +1,16 @@
 """Notice columns of predictions that do not mean what they were taken to mean."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
 from scipy.special import expit
 from scipy.stats import mannwhitneyu
 
-from srm_core.arrays import Array, Mask, Vector
+from srm_core.arrays import Array, Mask
 from srm_core.errors import InputError, listing
-from srm_core.readers.outputs import NOT_A_MODEL
+from srm_core.readers.options import Option
+from srm_core.readers.outputs import not_a_model
 from srm_core.study.checks import SUM_TOLERANCE, Outputs
 
 LEVEL = 0.01  # the chance of calling one useless model backwards
@@ -18,19 +18,15 @@ CLEAR_LEVEL = 1e-6  # a model that passes this shows that there are rows enough 
 FIRST_ROWS = 20  # enough to rule out nearly every pair of models
 
 
-@dataclass(frozen=True)
 class Ranking:
     """How each model orders the rows of two classes."""
 
-    pvalues: Vector  # near 0 for a model that runs backwards, near 1 for a useful one
-
-    @classmethod
-    def of(cls, scores: Array, is_positive: Mask) -> "Ranking":
-        if is_positive.all() or not is_positive.any():
-            return cls(np.full(len(scores), 0.5))
-        positive, negative = scores[:, is_positive], scores[:, ~is_positive]
-        test = mannwhitneyu(positive, negative, alternative="less", axis=1)
-        return cls(np.where(np.ptp(scores, axis=1) > 0, test.pvalue, 0.5))
+    def __init__(self, scores: Array, is_positive: Mask) -> None:
+        self.pvalues = np.full(len(scores), 0.5)  # near 0 if it runs backwards, near 1 if useful
+        if is_positive.any() and not is_positive.all():
+            positive, negative = scores[:, is_positive], scores[:, ~is_positive]
+            test = mannwhitneyu(positive, negative, alternative="less", axis=1)
+            self.pvalues = np.where(np.ptp(scores, axis=1) > 0, test.pvalue, 0.5)
 
     @property
     def are_all_backwards(self) -> bool:
@@ -47,7 +43,7 @@ class Ranking:
         if is_useless.any() and self.pvalues.max() > 1 - CLEAR_LEVEL:
             yield (
                 f"The values of {_named(models, is_useless)} tell the labels apart no better than "
-                f"chance. {NOT_A_MODEL}"
+                f"chance. {not_a_model()}"
             )
 
 
@@ -66,18 +62,18 @@ def require_distinct_models(outputs: Outputs, labels: Sequence[str], file: str) 
                 raise InputError(
                     f"{models[first]!r} and {models[second]!r} in {file} sum to 1 in every row, so "
                     f"they are one model's two classes. Keep the one for {labels[1]!r}. The other "
-                    "can go in --ignore."
+                    f"can go in {Option.IGNORE}."
                 )
 
 
-def doubtful_logits(outputs: Outputs) -> Iterator[str]:
+def nonnegative_logits(outputs: Outputs) -> Iterator[str]:
     """Point out logits that would also do as probabilities or percentages."""
     flat = outputs.logits.reshape(len(outputs.models), -1)
-    is_doubtful = (flat.min(axis=1) >= 0) & (flat.max(axis=1) <= 100)
-    if is_doubtful.any():
+    is_nonnegative = (flat.min(axis=1) >= 0) & (flat.max(axis=1) <= 100)
+    if is_nonnegative.any():
         yield (
-            f"The logits of {_named(outputs.models, is_doubtful)} are never negative. If they are "
-            "probabilities or percentages, convert them: every model must be on one scale."
+            f"The logits of {_named(outputs.models, is_nonnegative)} are never negative. If they "
+            "are probabilities or percentages, convert them: every model must be on one scale."
         )
 
 

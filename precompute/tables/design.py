@@ -20,10 +20,10 @@ class Design:
     # Specialists divide the first. A column with a grouping's name stays out of its graph.
     groupings: Mapping[str, Categories]
     groups: Categories  # for worst-group scores
-    held_out: Categories  # names the ghost nodes, on the test-ood rows
+    held_out: Categories  # names the graph's dashed nodes, on the test-ood rows
     holdout_column: str  # stays out of every graph
     unranked_groups: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()  # on what was left out or looks doubtful; the study keeps them
+    notes: tuple[str, ...] = ()  # on what was left out or may mislead; the study keeps them
 
 
 def split_environments(

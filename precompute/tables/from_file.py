@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from precompute.progress import console
+from precompute.tables.clusters import cluster_grouping
 from precompute.tables.design import Design, split_environments
-from precompute.tables.roles import Labelled, Roles
-from precompute.tables.suspects import lone_labels, suspect_columns, thin_environments
+from precompute.tables.warnings import lone_labels, misleading_columns, thin_environments
 from srm_core.errors import InputError
 from srm_core.readers import read_table
 from srm_core.readers.guessing import is_identifier
+from srm_core.readers.roles import Roles, assign_roles
 from srm_core.study.building import Categories
 
 
@@ -31,9 +32,7 @@ def design_from_file(
     """Split a table's rows. Without an `environment` column, they are clustered."""
     environments = [environment] if isinstance(environment, str) else environment or []
     asked = Roles(target, environments, holdout, holdout_column, group, clusters, ignore)
-    data = Labelled.of(read_table(path, target), asked, decimal)
-    for note in data.notes:
-        console.print(note)
+    data = assign_roles(read_table(path, target), asked, decimal)
     roles, labels, groupings = data.roles, data.labels(), data.groupings()
 
     # An unseen place has a value there that no model could have learnt anything about.
@@ -50,10 +49,10 @@ def design_from_file(
             f"{roles.target!r}. Add rows, or hold out less."
         )
     described = [name for name, column in inputs.items() if not is_identifier(column)]
-    groupings |= data.clusters(inputs[described or list(inputs)], train, seed)
-    doubts = suspect_columns(inputs, labels.codes, train, data.usable[is_held_out])
-    doubts += lone_labels(data, labels) + thin_environments(groupings, fit)
-    for note in doubts:
+    groupings |= cluster_grouping(data, inputs[described or list(inputs)], train, seed)
+    warnings = misleading_columns(inputs, labels.codes, train, data.usable[is_held_out])
+    warnings += lone_labels(data, labels) + thin_environments(groupings, fit)
+    for note in (*data.notes, *warnings):
         console.print(note)
     return Design(
         inputs=inputs,
@@ -65,5 +64,5 @@ def design_from_file(
         groups=data.groups(next(iter(groupings.values()))),
         held_out=held_out,
         holdout_column=roles.holdout_column or "",
-        notes=(*data.notes, *doubts),
+        notes=(*data.notes, *warnings),
     )

@@ -1,19 +1,19 @@
 """The two kinds of XGBoost pool: what each member trains on, and how."""
 
 from dataclasses import dataclass
-from multiprocessing import parent_process
 from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
 import xgboost
 
-from srm_core.arrays import Array, Indices, Matrix
+from precompute.tables.boosting import train_booster
+from srm_core.arrays import Matrix
 from srm_core.errors import InputError
+from srm_core.readers.options import Option
 from srm_core.study.building import Categories
 
 POOL_SIZE = 10
-THREADED_ROWS = 50_000  # with fewer, threads gain nothing and stall on a busy machine
 DESCRIPTIONS = {
     "even": "XGBoost generalists: all saw every training row, and they differ in "
     "hyperparameters and seed.",
@@ -28,23 +28,15 @@ class Member:
     parameters: dict[str, Any]
     trained_on: tuple[str, ...] | None = None  # environments; None means all
 
-    def train(
-        self, inputs: Matrix, labels: Categories, environments: Categories, rows: Indices
-    ) -> xgboost.Booster:
-        if self.trained_on is not None:
-            seen = [environments.names.index(name) for name in self.trained_on]
-            rows = rows[np.isin(environments.codes[rows], seen)]
-        count = len(labels.names)
-        objective: dict[str, Any] = (
-            # A fixed start keeps the logits finite when the rows hold one class only.
-            {"objective": "binary:logistic", "base_score": 0.5}
-            if count == 2
-            else {"objective": "multi:softprob", "num_class": count}
-        )
-        is_worker = parent_process() is not None  # its siblings have the other cores
-        threads = 1 if is_worker or len(rows) < THREADED_ROWS else 0
-        data = xgboost.DMatrix(inputs[rows], label=labels.codes[rows], nthread=threads)
-        return xgboost.train({**self.parameters, **objective, "nthread": threads}, data, self.trees)
+
+def train_member(rows: tuple[Matrix, Categories, Categories], member: Member) -> xgboost.Booster:
+    """`rows` has the training rows' inputs, labels and environments."""
+    inputs, labels, environments = rows
+    seen = [environments.names.index(name) for name in member.trained_on or environments.names]
+    is_seen = np.isin(environments.codes, seen)
+    return train_booster(
+        inputs[is_seen], labels.codes[is_seen], len(labels.names), member.trees, member.parameters
+    )
 
 
 def plan_pool(kind: str, environments: tuple[str, ...], seed: int) -> list[Member]:
@@ -72,7 +64,7 @@ def _generalists(rng: np.random.Generator) -> list[Member]:
 def _specialists(rng: np.random.Generator, environments: tuple[str, ...]) -> list[Member]:
     count = len(environments)
     if count < 2:
-        raise InputError("Specialists need two or more training environments. Use --pool even.")
+        raise InputError(f"Specialists need two or more environments. Use {Option.EVEN_POOL}.")
     dealt = rng.permutation(count)
     members = []
     for position, letter in enumerate(ascii_uppercase[:POOL_SIZE]):
@@ -89,9 +81,3 @@ def _specialists(rng: np.random.Generator, environments: tuple[str, ...]) -> lis
         seen = tuple(environments[each] for each in sorted([*own, *others]))
         members.append(Member(f"Specialist {letter}", 60, parameters, seen))
     return members
-
-
-def pool_logits(boosters: list[xgboost.Booster], inputs: Matrix) -> Array:
-    """Return (models, rows, classes), or (models, rows) of log-odds for two classes."""
-    data = xgboost.DMatrix(inputs)
-    return np.stack([booster.predict(data, output_margin=True) for booster in boosters])

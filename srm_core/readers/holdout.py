@@ -7,7 +7,7 @@ import numpy as np
 
 from srm_core.arrays import Mask
 from srm_core.errors import InputError, listing, require_one_of
-from srm_core.readers.reading import folded
+from srm_core.readers.table import folded
 from srm_core.study.building import Categories
 
 NUMBER = r"-?\d+(?:\.\d+)?"

@@ -10,12 +10,16 @@ from srm_core import limits
 from srm_core.arrays import Array, Indices
 from srm_core.errors import InputError, listing
 from srm_core.readers.guessing import is_identifier
-from srm_core.readers.reading import Table, folded
-from srm_core.readers.values import Spellings, require_numbers
+from srm_core.readers.options import Option
+from srm_core.readers.table import Table, folded
+from srm_core.readers.values import DistinctValues, require_numbers
 from srm_core.study.checks import SUM_TOLERANCE, Outputs, read_outputs
 
-NOT_A_MODEL = "If it is no model, name it in --features or --ignore."
 SLACK = 1e-6
+
+
+def not_a_model() -> str:
+    return f"If it is no model, name it in {Option.FEATURES} or {Option.IGNORE}."
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ def find_models(
     known = set(map(class_key, labels))
     parts = {header: _model_and_class(header, known) for header in free if ":" in header}
     classes_named = {class_key(label) for _, label in parts.values()}
-    numeric = [name for name in free if _could_be_model(table.cells[name], typed[name])]
+    numeric = [name for name in free if _could_be_model(table, typed[name])]
     if classes_named & known or (len(labels) > 2 and len(classes_named) > 1):
         found = _by_class(parts, table.name)
         if len(labels) == 2 and len(classes_named) == 1 and set(numeric) <= set(parts):
@@ -61,12 +65,12 @@ def find_models(
     return found
 
 
-def _could_be_model(text: pd.Series, typed: pd.Series) -> bool:
+def _could_be_model(table: Table, typed: pd.Series) -> bool:
     if typed.dtype.kind == "f":
         return not is_identifier(typed)
     # A column with a stray word, or with nothing at all, is a broken model and must be reported.
-    spellings = Spellings.of(text)
-    return len(spellings.strays) <= len(spellings.bare) / 2
+    distinct = DistinctValues(table.text(typed.name))
+    return len(distinct.strays) <= len(distinct.bare) / 2
 
 
 def _model_and_class(header: str, known: set[str]) -> tuple[str, str]:
@@ -92,7 +96,7 @@ def _by_class(parts: Mapping[str, tuple[str, str]], file: str) -> ModelColumns:
         if missing := [f"{model}:{label}" for key, label in classes.items() if key not in own]:
             raise InputError(
                 f"{file} has no column {listing(map(repr, missing), 5)}. Every model needs one "
-                f"for each class. {NOT_A_MODEL}"
+                f"for each class. {not_a_model()}"
             )
     ordered = {model: [own[key] for key in classes] for model, own in headers.items()}
     return ModelColumns(ordered, list(classes.values()))
@@ -108,13 +112,17 @@ def read_columns(
             for model, headers in models.headers.items()
         ]
     )
-    if are_logits and values.min() >= 0 and values.max() <= 1:
-        raise InputError(
-            f"Every prediction in {table.name} is from 0 to 1, so they are probabilities. "
-            "Leave out --logits."
-        )
+    require_not_probabilities(values, are_logits, table.name)
     probabilities, logits = (None, values) if are_logits else (values, None)
     return read_outputs(probabilities, logits, list(models.headers), None)
+
+
+def require_not_probabilities(values: Array, are_logits: bool, file: str) -> None:
+    if are_logits and values.min() >= 0 and values.max() <= 1:
+        raise InputError(
+            f"Every prediction in {file} is from 0 to 1, so they are probabilities. "
+            f"{Option.DROP_LOGITS}."
+        )
 
 
 def _read_model(
@@ -125,20 +133,20 @@ def _read_model(
     rows: Indices,
     are_logits: bool,
 ) -> Array:
-    why = f"Correct that prediction of {model!r}. {NOT_A_MODEL}"
+    why = f"Correct that prediction of {model!r}. {not_a_model()}"
     columns = [require_numbers(table, typed[header], why).iloc[rows] for header in headers]
     for column in columns:
         if column.isna().any():
             raise InputError(
                 f"The prediction of {model!r} is missing, NaN or infinite in "
-                f"{table.place(column.isna())}. Correct it, or remove the row. {NOT_A_MODEL}"
+                f"{table.place(column.isna())}. Correct it, or remove the row. {not_a_model()}"
             )
         if not are_logits and (is_outside := ~column.between(-SLACK, 1 + SLACK)).any():
             percentages = " If they are percentages, divide them by 100."
             raise InputError(
                 f"{column[is_outside].iloc[0]:g} in {table.place(is_outside)} is outside 0 to 1, "
-                "so it is no probability. If the predictions are logits, add --logits."
-                f"{percentages * bool(column.between(0, 100).all())} {NOT_A_MODEL}"
+                f"so it is no probability. If the predictions are logits, {Option.ADD_LOGITS}."
+                f"{percentages * bool(column.between(0, 100).all())} {not_a_model()}"
             )
     values = np.column_stack(columns)
     if len(headers) == 1:
@@ -148,6 +156,7 @@ def _read_model(
         raise InputError(
             f"The probabilities of {model!r} (columns {listing(headers, 4)}) sum to "
             f"{sums[is_off][0]:.4g}, not to 1, in {table.unit} {columns[0].index[is_off][0]} of "
-            f"{table.name}. Check that no class is missing. If they are logits, add --logits."
+            f"{table.name}. Check that no class is missing. If they are logits, "
+            f"{Option.ADD_LOGITS}."
         )
     return values

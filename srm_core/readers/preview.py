@@ -1,14 +1,14 @@
 """A first look at an uploaded file, with a guess at each column's role for the user to correct."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from srm_core.errors import InputError
 from srm_core.limits import MOST_CLASSES, MOST_ENVIRONMENTS, UPLOAD_SHARE
-from srm_core.readers.bundles import is_bundle, parse_bundle
+from srm_core.readers.formats.arrays import is_npz, read_npz
 from srm_core.readers.guessing import is_identifier, words_of
 from srm_core.readers.holdout import BLANK
 from srm_core.readers.reading import parse_table
@@ -36,7 +36,7 @@ class Preview:
     identifiers: list[str]
     texts: list[str]  # the columns that are not numbers
     notes: list[str]
-    decimal_doubt: str | None
+    decimal_question: str | None
     target: str
     environment: str | None
     outputs: list[str]  # the columns that look like predictions
@@ -45,16 +45,18 @@ class Preview:
 
 
 def preview_of(content: bytes, name: str) -> Preview:
-    bundle = parse_bundle(content, name, UPLOAD_SHARE) if is_bundle(name) else None
-    table, doubt = bundle.table if bundle else parse_table(content, name, share=UPLOAD_SHARE), None
+    npz = read_npz(content, name, UPLOAD_SHARE) if is_npz(name) else None
+    table, question = npz.table if npz else parse_table(content, name, share=UPLOAD_SHARE), None
     try:
         typed, notes = typed_columns(table)
     except InputError as error:
-        (typed, notes), doubt = typed_columns(table, "."), str(error)
+        (typed, notes), question = typed_columns(table, "."), str(error)
     values = {}
     for header, column in table.cells.items():
         if 2 <= column.nunique() <= MOST_CLASSES:
-            counts = category_names(column, typed[header]).replace("", BLANK).value_counts()
+            counts = (
+                category_names(table.text(header), typed[header]).replace("", BLANK).value_counts()
+            )
             ordered = Categories.from_values(counts.index.to_numpy(object)).names
             values[header] = {each: int(counts[each]) for each in ordered}
     identifiers = [header for header, column in typed.items() if is_identifier(column)]
@@ -69,21 +71,22 @@ def preview_of(content: bytes, name: str) -> Preview:
     )
     places = [each for each in classes if each != target and _divides_well(values[each])]
     outputs, are_logits = _outputs(typed.head(SAMPLED_ROWS).drop(columns=classes))
-    shape = bundle and bundle.arrays[bundle.kind].shape
+    shape = npz and npz.arrays[npz.kind].shape
+    first = replace(table, cells=table.cells.head(SHOWN_ROWS))
     return Preview(
-        head=table.cells.head(SHOWN_ROWS).astype(object),
+        head=pd.DataFrame({header: first.text(header) for header in first.cells}, dtype=object),
         unit=table.unit,
         rows=len(typed),
         values=values,
         identifiers=identifiers,
         texts=[header for header, column in typed.items() if column.dtype == object],
         notes=[*table.notes, *notes],
-        decimal_doubt=doubt,
+        decimal_question=question,
         target=target,
         environment=_likeliest(places, ENVIRONMENT_WORDS),
         outputs=outputs,
-        are_logits=bundle.kind == "logits" if bundle else are_logits,
-        arrays=f"{bundle.kind} of shape {shape}" if bundle else None,
+        are_logits=npz.kind == "logits" if npz else are_logits,
+        arrays=f"{npz.kind} of shape {shape}" if npz else None,
     )
 
 

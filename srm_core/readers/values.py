@@ -1,14 +1,15 @@
 """Tell numbers from text in a table's columns, without guessing where a guess could be wrong."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from srm_core.arrays import Indices, Mask, Vector
+from srm_core.arrays import Mask, Vector
 from srm_core.errors import InputError
-from srm_core.readers.reading import TEXT, Table
+from srm_core.readers.options import Option
+from srm_core.readers.table import TEXT, Table
 
 # Missing only among numbers: as text, NA may be North America.
 MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "--", "–", "—", "."]
@@ -22,18 +23,13 @@ FORMS = {
 MOSTLY = 0.9
 
 
-@dataclass(frozen=True)
-class Spellings:
+class DistinctValues:
     """A column's distinct values, and how they read as numbers."""
 
-    column: pd.Series
-    codes: Indices
-    values: pd.Series
-
-    @classmethod
-    def of(cls, column: pd.Series) -> "Spellings":
-        codes, values = column.factorize()
-        return cls(column, codes, pd.Series(values, dtype=TEXT))
+    def __init__(self, column: pd.Series) -> None:
+        self.column = column
+        self.codes, values = column.factorize()
+        self.values = pd.Series(values, dtype=TEXT)
 
     @cached_property
     def bare(self) -> pd.Series:
@@ -75,34 +71,43 @@ class Spellings:
 
 def has_value(column: pd.Series) -> Mask:
     """Mark the cells that are not blank, nor a marker such as NA or - among numbers."""
-    spellings = Spellings.of(column)
-    if spellings.marks:
-        return np.isin(spellings.codes, spellings.bare.index)
+    distinct = DistinctValues(column)
+    if distinct.marks:
+        return np.isin(distinct.codes, distinct.bare.index)
     return (column != "").to_numpy(bool)
 
 
 def typed_columns(table: Table, decimal: str | None = None) -> tuple[pd.DataFrame, list[str]]:
-    """Return the table with its numeric columns as floats, and notes on doubtful columns."""
-    spellings = {name: Spellings.of(column) for name, column in table.cells.items()}
+    """Return the table with its numeric columns as floats, and notes on unclear columns."""
+    texts = {name: DistinctValues(each) for name, each in table.cells.select_dtypes(TEXT).items()}
     # A column that reads one way only shows which decimal mark the whole file uses.
-    certain = {each.marks[0] for each in spellings.values() if len(each.marks) == 1}
-    file_mark = decimal or (certain.pop() if len(certain) == 1 and not table.has_numbers else None)
+    certain = {each.marks[0] for each in texts.values() if len(each.marks) == 1}
+    file_mark = decimal or (certain.pop() if len(certain) == 1 and table.separator else None)
 
     typed, notes = {}, []
-    for name, each in spellings.items():
-        if marks := each.marks:
-            if file_mark is None and len(marks) == 2:
+    for name, column in table.cells.items():
+        if (each := texts.get(name)) is None:
+            values = column.to_numpy(float, na_value=np.nan)
+            values = np.where(np.isinf(values), np.nan, values)
+        elif each.marks and name not in table.stored_as_text:
+            if file_mark is None and len(each.marks) == 2:
                 _require_clear(each, table)
-            values = each.numbers(file_mark if file_mark in marks else marks[0])
+            mark = file_mark if file_mark in each.marks else each.marks[0]
+            values = each.numbers(mark)[each.codes]
         else:
-            values = each.values.to_numpy(object)
-            if each.is_mostly_numbers:
+            values = each.values.to_numpy(object)[each.codes]
+            if each.marks:
+                notes.append(
+                    f"Column {name!r} holds numbers, but {table.name} stores it as text, so it is "
+                    "read as text. If they are amounts, store them as numbers."
+                )
+            elif each.is_mostly_numbers:
                 stray = each.strays.iloc[0]
                 notes.append(
                     f"Column {name!r} is mostly numbers but is read as text, because {table.unit} "
-                    f"{(each.column == stray).idxmax()} of {table.name} has {stray!r}."
+                    f"{(column == stray).idxmax()} of {table.name} has {stray!r}."
                 )
-        typed[name] = pd.Series(values[each.codes], table.cells.index, dtype=values.dtype)
+        typed[name] = pd.Series(values, column.index, dtype=values.dtype)
     return pd.DataFrame(typed), notes
 
 
@@ -110,10 +115,13 @@ def require_numbers(table: Table, typed: pd.Series, why: str) -> pd.Series:
     """Return a column as floats, or name the first cell that is no number."""
     if typed.dtype.kind == "f":
         return typed
-    spellings = Spellings.of(table.cells[typed.name])
-    if len(spellings.strays):
-        stray = spellings.strays.iloc[0]
-        place = table.place(spellings.column == stray)
+    distinct = DistinctValues(table.text(typed.name))
+    if distinct.marks:  # stored as text
+        as_given = replace(table.with_columns([typed.name]), stored_as_text=frozenset())
+        return typed_columns(as_given)[0][typed.name]
+    if len(distinct.strays):
+        stray = distinct.strays.iloc[0]
+        place = table.place(distinct.column == stray)
         raise InputError(f"{stray!r} in {place} is not a number. {why}")
     return pd.Series(np.nan, typed.index, name=typed.name)  # every cell is blank
 
@@ -122,7 +130,7 @@ def category_names(text: pd.Series, typed: pd.Series) -> pd.Series:
     """Return a column as names, "" where missing. 1 and 1.0 are one name; so are Yes and yes."""
     if typed.dtype.kind == "f":
         # As spelt, because months 2023.1 and 2023.10 differ and a code such as 04 has its zero.
-        text = whole_numbers_plain(text).where(typed.notna(), "")
+        text = text.str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True).where(typed.notna(), "")
     codes, values = text.factorize()
     by_use = np.argsort(-np.bincount(codes), kind="stable")
     usual = {name.casefold(): name for name in values[by_use[::-1]]}
@@ -130,26 +138,22 @@ def category_names(text: pd.Series, typed: pd.Series) -> pd.Series:
     return pd.Series(names[codes], text.index, dtype=object, name=text.name)
 
 
-def whole_numbers_plain(text: pd.Series) -> pd.Series:
-    return text.str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True)
-
-
 def _matches(values: pd.Series, pattern: str) -> Mask:
     # Grouped, because some versions of pandas anchor only the outer alternatives.
     return values.str.fullmatch(f"(?:{pattern})").to_numpy(bool)
 
 
-def _require_clear(spellings: Spellings, table: Table) -> None:
-    point, comma = spellings.numbers("."), spellings.numbers(",")
-    doubtful = np.flatnonzero((point != comma) & ~np.isnan(point))
-    if not len(doubtful):
+def _require_clear(distinct: DistinctValues, table: Table) -> None:
+    point, comma = distinct.numbers("."), distinct.numbers(",")
+    ambiguous = np.flatnonzero((point != comma) & ~np.isnan(point))
+    if not len(ambiguous):
         return
-    first, value = doubtful[0], spellings.values[doubtful[0]]
+    first, value = ambiguous[0], distinct.values[ambiguous[0]]
     # Three decimals on every value is ordinary. Next to bare integers they may be thousands, as
     # they may be wherever the separator leaves room for decimal commas.
-    may_be_thousands = len(doubtful) < len(spellings.bare) or table.separator != ","
-    if "," in value or (may_be_thousands and not table.has_numbers):
+    may_be_thousands = len(ambiguous) < len(distinct.bare) or table.separator != ","
+    if "," in value or (may_be_thousands and table.separator):
         raise InputError(
-            f"{value!r} in {table.place(spellings.column == value)}, could be {point[first]:g} or "
-            f"{comma[first]:g}. Name the decimal mark with --decimal . or --decimal ,"
+            f"{value!r} in {table.place(distinct.column == value)}, could be {point[first]:g} or "
+            f"{comma[first]:g}. Name the decimal mark with {Option.DECIMAL}"
         )

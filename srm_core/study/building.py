@@ -1,14 +1,11 @@
-"""Make a study's pieces from checked arrays. Used by `Study.from_arrays` and by precompute."""
+"""Named values per row, in the order that people would give them."""
 
 import re
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from srm_core.arrays import Array, Indices
-from srm_core.study.pieces import Grouping, Split
 
 
 @dataclass(frozen=True)
@@ -38,11 +35,6 @@ class Categories:
         codes = self.codes[rows]
         return {self.names[code]: rows[codes == code] for code in np.unique(codes)}
 
-    def samples(self, features: Array, rows: Indices, names: Sequence[str]) -> list[Array]:
-        """Return the features of each named category, among `rows`."""
-        codes = self.codes[rows]
-        return [features[rows[codes == self.names.index(name)]] for name in names]
-
 
 def name_of(value: object) -> str:
     """Return a value as text. A year is "2018" whether it came as an integer or a float."""
@@ -60,24 +52,3 @@ def _natural_key(name: str) -> tuple[float, tuple[object, ...]]:
     number = float(name) if re.fullmatch(r"-?\d+(\.\d+)?", name) else np.inf
     # As bytes, because natsort would move accented letters, and with them positional priors.
     return number, natsort_key(name.encode(errors="replace").decode("ascii", "surrogateescape"))
-
-
-def make_split(logits: Array, labels: Indices, groups: Categories, rows: Indices) -> Split:
-    """Make the split of `rows`. `logits` covers those rows; `labels` and `groups` cover all."""
-    used = groups.take(rows)
-    return Split(labels[rows], rows, used.codes, used.names, partial(np.asarray, logits))
-
-
-def make_grouping(
-    environments: Categories,
-    features: Array,
-    fit_rows: Indices,
-    moment_rows: Indices,
-    held_out: Mapping[str, Array],
-) -> Grouping:
-    from srm_core.study.builder import _grouping
-
-    ends = np.cumsum([len(features), *map(len, held_out.values())])
-    outside = dict(zip(held_out, map(np.arange, ends, ends[1:]), strict=False))
-    stacked = np.concatenate([features, *held_out.values()])
-    return _grouping(environments, stacked, fit_rows, moment_rows, outside)

@@ -119,6 +119,24 @@ def test_workbooks_and_parquet_give_the_same_table(tmp_path):
     assert table.cells.index[0] == 4  # as the spreadsheet numbers it
 
 
+def test_parquet_keeps_its_types(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "zip": ["10001", "94110"],
+            "share": np.float32([0.1, 1.234]),
+            "id": pd.array([2**60 + 1, None], "Int64"),
+            "tags": [["a"], []],
+        }
+    )
+    table = parse_table(frame.to_parquet(), "t.parquet")
+    typed, [note] = typed_columns(table)
+    assert typed["zip"].tolist() == ["10001", "94110"]
+    assert typed["share"].tolist() == frame["share"].tolist()
+    assert table.text("id").tolist() == [str(2**60 + 1), ""]
+    assert "stores it as text" in note
+    assert "Left out 'tags'" in table.notes[0]
+
+
 def test_a_merged_cell_fills_its_rows_and_a_blank_stays_blank(tmp_path):
     frame = pd.DataFrame(
         {"region": ["NA"] * 3 + ["EU"] * 2, "y": list("aabbb"), "note": ["x", "", "", "z", ""]}
@@ -180,9 +198,15 @@ def test_a_late_accent_decides_the_encoding():
 
 @pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y"])
 def test_dates_get_one_spelling(form):
-    days = pd.to_datetime(["2024-01-31", "2024-02-01"])
+    days = pd.to_datetime(["2024-05-31", "2024-02-01"])
     text = pd.DataFrame({"day": days.strftime(form), "y": 1}).to_csv(index=False)
-    assert parse_table(text.encode(), "t").cells["day"].tolist() == ["2024-01-31", "2024-02-01"]
+    assert parse_table(text.encode(), "t").cells["day"].tolist() == ["2024-05-31", "2024-02-01"]
+
+
+@pytest.mark.parametrize("values", [["31/01/2024", "01/31/2024"], ["1.2.3", "1.2.4"]])
+def test_what_is_not_dates_in_one_order_stays_as_it_is(values):
+    text = pd.DataFrame({"day": values, "y": 1}).to_csv(index=False)
+    assert parse_table(text.encode(), "t").cells["day"].tolist() == values
 
 
 def test_a_date_that_could_be_either_is_not_guessed():

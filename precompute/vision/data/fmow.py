@@ -67,4 +67,4 @@ def read_fmow(root: Path) -> Collection:
 
 def _columns(file: Path, *names: str) -> pd.DataFrame:
     table = read_table(file, expected=names)
-    return pd.DataFrame({name: table.cells[table.column(name)] for name in names}, dtype=object)
+    return pd.DataFrame({name: table.text(table.column(name)) for name in names}, dtype=object)

@@ -40,7 +40,7 @@ def read_collection(source: Path) -> Collection:
 def _read_list(file: Path) -> Collection:
     table = read_table(file, "label", REQUIRED)
     names = [*REQUIRED, *filter(table.find, OPTIONAL)]
-    text = pd.DataFrame({name: table.cells[table.column(name)] for name in names})
+    text = pd.DataFrame({name: table.text(table.column(name)) for name in names})
     # Names stay as they are spelt, so either decimal mark will do.
     typed, notes = typed_columns(replace(table, cells=text.drop(columns="path")), ".")
     rows = text.assign(**{name: category_names(text[name], typed[name]) for name in typed})

@@ -1,6 +1,5 @@
 """The form that gives an uploaded file's columns their roles, as a command's options."""
 
-import re
 from dataclasses import dataclass, field
 
 import streamlit as st
@@ -17,20 +16,6 @@ SHOWN_COLUMNS, SHOWN_CHARACTERS = 60, 28
 KINDS = {"table": "A table to train on", "predictions": "Models' predictions"}
 POOLS = {"even": "Generalists", "specialists": "Specialists"}
 MARKS = {".": "Point: 1,234.5", ",": "Comma: 1.234,5"}
-# Messages name a command's options. Here, each has a control instead.
-CONTROLS = {
-    "--decimal . or --decimal ,": "“Decimal mark”",
-    "Ask for fewer --clusters, or name an --environment": "Choose a column in “Environments”",
-    "add --logits": "tick “These are logits”",
-    "Leave out --logits": "Untick “These are logits”",
-    "leave it out with --ignore": "add it to “Leave out” and build again",
-    "--pool even": "“Generalists”",
-    "--target": "“Target”",
-    "--environment": "“Environments”",
-    "--features": "“Features for the graph”",
-    "--ignore": "“Leave out”",
-    "--positive": "“Probability of”",
-}
 
 
 @dataclass
@@ -43,10 +28,6 @@ class Request:
         self.options += [f"--{option}={value}" for value in values]
         if role:
             self.roles = {**dict.fromkeys(values, role), **self.roles}
-
-
-def in_page_words(message: str) -> str:
-    return re.sub("|".join(map(re.escape, CONTROLS)), lambda found: CONTROLS[found[0]], message)
 
 
 def role_controls(preview: Preview, key: str) -> Request:
@@ -87,8 +68,8 @@ def role_controls(preview: Preview, key: str) -> Request:
     if request.command == "predictions":
         with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
             _output_controls(request, preview, target, key)
-    if preview.decimal_doubt:
-        _decimal_control(request, preview.decimal_doubt, key)
+    if preview.decimal_question:
+        _decimal_control(request, preview.decimal_question, key)
     return request
 
 
@@ -194,7 +175,7 @@ def _output_controls(request: Request, preview: Preview, target: str, key: str) 
         request.options.append("--logits")
 
 
-def _decimal_control(request: Request, doubt: str, key: str) -> None:
+def _decimal_control(request: Request, question: str, key: str) -> None:
     mark = st.selectbox(
         "Decimal mark",
         list(MARKS),
@@ -204,7 +185,7 @@ def _decimal_control(request: Request, doubt: str, key: str) -> None:
         width=280,
         help="This file has numbers that read differently with each.",
     )
-    paragraph(in_page_words(doubt), "note")
+    paragraph(question, "note")
     request.add("decimal", [mark] if mark else [])
 
 

@@ -12,6 +12,7 @@ from srm_core import samples
 from srm_core.charts.wording import reading_notes, verdict_html
 from srm_core.errors import InputError, listing
 from srm_core.evaluation.held_out import split_names
+from srm_core.readers.options import worded_for
 from srm_core.readers.preview import Preview, preview_of
 from srm_core.solver import Settings
 from srm_core.ui.panels import downloads as export_panels
@@ -144,7 +145,7 @@ def _form(file: File, preview: Preview) -> None:
 
 def _preview(file: File) -> Preview:
     if st.session_state.get("preview", [None])[0] != file.key:
-        with st.spinner("Reading the file…"), _reading:
+        with st.spinner("Reading the file…"), _reading, worded_for("form"):
             try:
                 found: Preview | str = preview_of(file.content, file.name)
             except InputError as error:
@@ -161,7 +162,7 @@ def build_status(url: UrlState) -> None:
     if building := st.session_state.get("building"):
         _progress(url, *building)
     elif failure := st.session_state.pop("failure", None):
-        st.error(plain(upload_form.in_page_words(failure)))
+        st.error(plain(failure))
 
 
 @st.fragment(run_every=0.5)
@@ -201,7 +202,7 @@ def _study_card(url: UrlState, upload: uploads.Upload) -> None:
     paragraph(f"{study.description} {sizes}", "fact", f"{name}.")
     st.html(verdict_html(study, selection.snapshot, selection.split, "finding"))
     for note in reading_notes(study):
-        paragraph(upload_form.in_page_words(note), "remark")
+        paragraph(note, "remark")
     with st.container(horizontal=True, vertical_alignment="center"):
         for page, kind in (("explore", "primary"), ("compare", "secondary")):
             text = f"Opens {page.title()} on this study. It is in every page's list of studies."

@@ -51,6 +51,7 @@ class Job:
                         **os.environ,
                         "PYTHONPATH": os.pathsep.join(search_path),
                         "PYTHONUTF8": "1",
+                        "SRM_LAB_INTERFACE": "form",  # messages then name controls, not flags
                     },
                     stdin=subprocess.DEVNULL,
                     stdout=log,

@@ -7,21 +7,22 @@ import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
 from precompute.tables.encoding import Encoding
-from precompute.tables.roles import Labelled
 from srm_core.arrays import Indices
 from srm_core.errors import listing
 from srm_core.readers.features import is_numeric
 from srm_core.readers.guessing import is_identifier
+from srm_core.readers.options import Option
+from srm_core.readers.roles import LabelledTable
 from srm_core.study.building import Categories
 
 LEAST_FITTING_ROWS = 20
 MOSTLY_UNSEEN = 0.9
 SAMPLE_ROWS = 6000
 LEAST_ERRORS = 10  # that guessing the commonest class must make, for the test to mean anything
-SHARE_OF_ERRORS = 0.05  # what a telltale column leaves of them
+SHARE_OF_ERRORS = 0.05  # what a leaking column leaves of them
 
 
-def suspect_columns(
+def misleading_columns(
     inputs: pd.DataFrame, labels: Indices, train: Indices, held_out: Indices
 ) -> list[str]:
     """Return a sentence for each column that gives the target away, or can only be memorised."""
@@ -30,22 +31,22 @@ def suspect_columns(
     codes = Encoding.fit(sample).codes(sample)
     notes = []
     for position, (name, column) in enumerate(inputs.items()):
-        if (accuracy := _telltale_accuracy(codes[:, [position]], labels[rows])) is not None:
+        if (accuracy := _leak_accuracy(codes[:, [position]], labels[rows])) is not None:
             notes.append(
                 f"Column {name!r} alone gives the target away ({accuracy:.1%} right). If it is "
-                "not known at the time of a prediction, leave it out with --ignore."
+                f"not known at the time of a prediction, leave it out with {Option.IGNORE}."
             )
         elif is_identifier(column):
             notes.append(
                 f"Column {name!r} looks like an identifier, which models can only memorise. "
-                "If it is one, leave it out with --ignore."
+                f"If it is one, leave it out with {Option.IGNORE}."
             )
         elif not is_numeric(column) and len(held_out):
             unseen = 1 - column.iloc[held_out].isin(column.iloc[train]).mean()
             if unseen > MOSTLY_UNSEEN:
                 notes.append(
                     f"Column {name!r} has a value that no model saw in {unseen:.0%} of the "
-                    "held-out rows. If it is a date or a code, leave it out with --ignore."
+                    f"held-out rows. If it is a date or a code, leave it out with {Option.IGNORE}."
                 )
     return notes
 
@@ -66,7 +67,7 @@ def thin_environments(groupings: Mapping[str, Categories], fit: Indices) -> list
     return notes
 
 
-def lone_labels(data: Labelled, labels: Categories) -> list[str]:
+def lone_labels(data: LabelledTable, labels: Categories) -> list[str]:
     """Return a sentence if a class has one row: a typing mistake, or a row of units or remarks."""
     counts = np.bincount(labels.codes[data.usable])
     if not len(lone := np.flatnonzero(counts == 1)):
@@ -78,7 +79,7 @@ def lone_labels(data: Labelled, labels: Categories) -> list[str]:
     ]
 
 
-def _telltale_accuracy(column: np.ndarray, labels: Indices) -> float | None:
+def _leak_accuracy(column: np.ndarray, labels: Indices) -> float | None:
     """Fit a tree to one column on half of the rows. Return its accuracy if that is near perfect."""
     half = len(labels) // 2
     guessing = len(labels[half:]) - np.bincount(labels[half:]).max()

@@ -10,8 +10,9 @@ import pandas as pd
 from srm_core import limits
 from srm_core.arrays import Array
 from srm_core.errors import InputError, listing
-from srm_core.readers.lines import reporting_damage
-from srm_core.readers.reading import TEXT, Table
+from srm_core.readers.formats.damage import reporting_damage
+from srm_core.readers.formats.typed import table_of_frame
+from srm_core.readers.table import Table
 from srm_core.study.building import name_of
 
 OUTPUTS = ("probabilities", "logits")
@@ -19,7 +20,7 @@ RESERVED = (*OUTPUTS, "features", "model_names", "class_names")
 
 
 @dataclass(frozen=True)
-class Bundle:
+class Arrays:
     arrays: dict[str, Array]
     kind: str  # one of OUTPUTS
     table: Table  # the arrays with one value a row
@@ -28,11 +29,11 @@ class Bundle:
         return [name_of(each) for each in self.arrays[key].flat] if key in self.arrays else None
 
 
-def is_bundle(name: str) -> bool:
+def is_npz(name: str) -> bool:
     return name.casefold().endswith(".npz")
 
 
-def parse_bundle(content: bytes, name: str, share: float = 1) -> Bundle:
+def read_npz(content: bytes, name: str, share: float = 1) -> Arrays:
     arrays = {}
     with reporting_damage(name, "is not a whole .npz file. Write it with numpy.savez."):
         limits.check_archive(ZipFile(io.BytesIO(content)), name, share)
@@ -62,16 +63,11 @@ def parse_bundle(content: bytes, name: str, share: float = 1) -> Bundle:
         )
     limits.check_shape(shape[1], len(columns), name, share)
     limits.check_study(shape[0], max(shape[2:], default=2), 0, name)
-    cells = {
-        key: ["" if value != value else name_of(value).strip() for value in values]
-        for key, values in columns.items()
-        if len(values) == shape[1]
-    }
-    notes = [
+    kept = {key: values for key, values in columns.items() if len(values) == shape[1]}
+    table = table_of_frame(pd.DataFrame(kept), name)
+    table.notes.extend(
         f"Left out {key!r}: it has {len(values):,} values for {shape[1]:,} rows."
         for key, values in columns.items()
-        if key not in cells
-    ]
-    return Bundle(
-        arrays, kinds[0], Table(name, pd.DataFrame(cells, dtype=TEXT), notes, "row", True)
+        if key not in kept
     )
+    return Arrays(arrays, kinds[0], table)

@@ -1,23 +1,21 @@
 """Give a table's columns their roles: the target, the environments, the groups and the holdout."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from precompute.clustering.clusters import cluster_rows
 from srm_core.arrays import Indices, Mask
 from srm_core.errors import InputError, listing
 from srm_core.limits import MOST_CLASSES, MOST_ENVIRONMENTS
-from srm_core.readers import Table
 from srm_core.readers.holdout import BLANK, choose_rows
+from srm_core.readers.options import Option
+from srm_core.readers.table import Table
 from srm_core.readers.values import category_names, has_value, typed_columns
 from srm_core.study.building import Categories
 
-CLUSTER = "cluster"
-USUAL_CLUSTERS, ROWS_PER_CLUSTER = 10, 50
-MOST_GHOSTS = 12
+MOST_HELD_OUT_NODES = 12
 MOST_GROUPS = 1000
 
 
@@ -35,7 +33,7 @@ class Roles:
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledTable:
     """A table under its roles. Unlabelled rows keep their place, so row ids match the file."""
 
     table: Table
@@ -44,25 +42,9 @@ class Labelled:
     usable: Indices  # the rows that have a target
     notes: list[str]
 
-    @classmethod
-    def of(cls, table: Table, roles: Roles, decimal: str | None) -> "Labelled":
-        roles = _as_spelt(table, roles)
-        kept = table.cells.drop(columns=list(roles.ignore))
-        # A row without a target may hold units, which would make numeric columns look like text.
-        if not (is_labelled := has_value(kept[roles.target])).all():
-            kept.loc[~is_labelled] = ""
-        typed, notes = typed_columns(replace(table, cells=kept), decimal)
-        has_target = category_names(table.cells[roles.target], typed[roles.target]) != ""
-        if missing := int((~has_target).sum()):
-            rows = f"{missing:,} row{'s' * (missing > 1)}"
-            notes.append(f"Left out {rows} without a value in {roles.target!r}.")
-        data = cls(table, typed, roles, np.flatnonzero(has_target), [*table.notes, *notes])
-        data.notes.extend(data._notes_on_blanks())
-        return data
-
-    def _notes_on_blanks(self) -> Iterator[str]:
+    def notes_on_blanks(self) -> Iterator[str]:
         file, roles = self.table.name, self.roles
-        if empty := [column for column in self.typed if not self.table.cells[column].max()]:
+        if empty := [column for column in self.typed if not self.table.text(column).max()]:
             advice = " If it has formulas, open and save the workbook to store their values."
             advice *= self.table.name.casefold().endswith(".xlsx")
             yield f"There is nothing in column {listing(map(repr, empty))} of {file}.{advice}"
@@ -77,7 +59,7 @@ class Labelled:
                 )
 
     def names(self, column: str) -> pd.Series:
-        return category_names(self.table.cells[column], self.typed[column])
+        return category_names(self.table.text(column), self.typed[column])
 
     def frame(self, columns: Sequence[str]) -> pd.DataFrame:
         """Return columns as floats or as names."""
@@ -104,7 +86,7 @@ class Labelled:
             raise InputError(
                 f"{where} has {count:,} different values ({listing(labels.names, 3)}), so it does "
                 f"not look like classes, of which there can be {MOST_CLASSES:,}. "
-                "Choose another --target, or cut this one into a few bands."
+                f"Choose another {Option.TARGET}, or cut this one into a few bands."
             )
         return labels
 
@@ -133,24 +115,9 @@ class Labelled:
         where = f"column {column!r} of {self.table.name}"
         is_held_out = choose_rows(values.take(self.usable), self.roles.holdout, where)
         names = values.take(self.usable[is_held_out]).names
-        if len(names) > MOST_GHOSTS:
+        if len(names) > MOST_HELD_OUT_NODES:
             values = Categories((f"{column} {listing(self.roles.holdout, 3)}",), everything)
         return is_held_out, values
-
-    def clusters(self, frame: pd.DataFrame, rows: Indices, seed: int) -> dict[str, Categories]:
-        """Return clusters fitted on `rows`, if asked for or if no column divides the rows."""
-        count = self.roles.clusters
-        if count is None and self.roles.environments:
-            return {}
-        distinct = len(frame.iloc[rows].drop_duplicates())
-        count = count or max(2, min(len(rows) // ROWS_PER_CLUSTER, USUAL_CLUSTERS, distinct))
-        if distinct < count:
-            raise InputError(
-                f"{self.table.name} has {distinct} distinct rows to cluster, too few for {count} "
-                "clusters. Ask for fewer --clusters, or name an --environment."
-            )
-        name = f"K-Means {CLUSTER}" if CLUSTER in self.typed else CLUSTER
-        return {name: cluster_rows(frame, rows, count, seed)}
 
     def _coarse(self, column: str, most: int, things: str) -> Categories:
         found = self.categories(column)
@@ -161,6 +128,21 @@ class Labelled:
                 "a region."
             )
         return found
+
+
+def assign_roles(table: Table, roles: Roles, decimal: str | None) -> LabelledTable:
+    roles = _as_spelt(table, roles)
+    kept = table.with_columns(name for name in table.cells if name not in roles.ignore)
+    # A row without a target may hold units, which would make numeric columns look like text.
+    target = kept.text(roles.target)
+    typed, notes = typed_columns(kept.blanked(pd.Series(~has_value(target), target.index)), decimal)
+    has_target = category_names(target, typed[roles.target]) != ""
+    if missing := int((~has_target).sum()):
+        rows = f"{missing:,} row{'s' * (missing > 1)}"
+        notes.append(f"Left out {rows} without a value in {roles.target!r}.")
+    data = LabelledTable(table, typed, roles, np.flatnonzero(has_target), [*table.notes, *notes])
+    data.notes.extend(data.notes_on_blanks())
+    return data
 
 
 def _as_spelt(table: Table, roles: Roles) -> Roles:
@@ -174,7 +156,9 @@ def _as_spelt(table: Table, roles: Roles) -> Roles:
     if roles.holdout_column and not roles.holdout:
         raise InputError("--holdout-column needs values. Name them with --holdout.")
     if target in (*environments, holdout_column):
-        raise InputError(f"{target!r} cannot be both --target and --environment. Name two columns.")
+        raise InputError(
+            f"{target!r} cannot be both {Option.TARGET} and {Option.ENVIRONMENT}. Name two columns."
+        )
     ignore = table.columns(roles.ignore)
     if used := {target, *environments, group, holdout_column}.intersection(ignore):
         raise InputError(f"{listing(map(repr, used))} has another role, so it cannot be ignored.")

@@ -1,0 +1,58 @@
+"""Delimited text. chardet finds its encoding, and CleverCSV its separator."""
+
+import csv
+import io
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+
+import chardet
+import clevercsv
+
+from srm_core.errors import InputError
+from srm_core.readers.formats.damage import FORMATS, reporting_damage
+from srm_core.readers.formats.lines import FIRST_LINES, Line, table_of_lines
+from srm_core.readers.table import Table
+
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+SEPARATORS = ",;\t| "
+FIRST_CHARACTERS = 100_000
+
+
+def read_delimited(content: bytes, name: str, known: Collection[str], share: float) -> Table:
+    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)
+    with reporting_damage(name, f"is not a text table in one encoding. {FORMATS}"):
+        text = io.TextIOWrapper(io.BytesIO(content), encoding["encoding"] or "utf-8", newline="")
+        head = "".join(text.readlines(FIRST_CHARACTERS)[:FIRST_LINES])
+        dialect = clevercsv.Detector().detect(head, delimiters=SEPARATORS)
+        if dialect is None:
+            raise InputError(f"The separator of {name} cannot be told from its lines. {FORMATS}")
+        separator = dialect.delimiter or "\t"  # a single column has none
+        text.seek(0)
+        table = table_of_lines(_lines(text, separator, name), name, "line", known, share)
+    if text.encoding.endswith("1252"):
+        table.notes.insert(
+            0, f"Read {name} as Windows-1252. If names look wrong, save it in UTF-8."
+        )
+    return replace(table, separator=separator)
+
+
+def _lines(text: Iterable[str], separator: str, name: str) -> Iterator[Line]:
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+    number = 1
+    try:
+        for row in reader:
+            if reader.line_num > number and _swallows_rows(row, separator):
+                raise csv.Error
+            yield number, row
+            number = reader.line_num + 1
+    except csv.Error as error:  # also a cell of enormous length
+        raise InputError(
+            f"Line {number} of {name} opens a quote that runs over the rows below. "
+            "Close or remove it."
+        ) from error
+
+
+def _swallows_rows(row: list[str], separator: str) -> bool:
+    second_lines = [cell.splitlines()[1:2] for cell in row]
+    return any(line.count(separator) >= max(len(row) - 1, 1) for line in chain(*second_lines))

@@ -1,0 +1,59 @@
+"""Workbooks, read by calamine."""
+
+import io
+from collections.abc import Collection, Iterator
+from itertools import islice
+from zipfile import ZipFile
+
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from srm_core import limits
+from srm_core.errors import listing
+from srm_core.readers.formats.damage import FORMATS, reporting_damage
+from srm_core.readers.formats.lines import (
+    FIRST_LINES,
+    Line,
+    filled_lines,
+    names_any,
+    table_of_lines,
+)
+from srm_core.readers.formats.typed import as_text
+from srm_core.readers.table import Table
+
+
+def read_workbook(content: bytes, name: str, known: Collection[str], share: float) -> Table:
+    """Read the fullest sheet that has a `known` header."""
+    sheets, ranks, cells = {}, {}, 0
+    with reporting_damage(name, f"is not a text table or a whole workbook. {FORMATS}"):
+        limits.check_archive(ZipFile(io.BytesIO(content)), name, share)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        for each in book.sheets_metadata:
+            if (each.typ, each.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible):
+                sheet = sheets[each.name] = book.get_sheet_by_name(each.name)
+                limits.check_cells(cells := cells + sheet.height * sheet.width, name, share)
+                if head := [row for _, row in islice(filled_lines(_lines(sheet)), FIRST_LINES)]:
+                    is_named = any(names_any(row, known) for row in head)
+                    ranks[each.name] = is_named, sum(map(len, head))
+    chosen = max(ranks, key=ranks.__getitem__, default=None)
+    table = table_of_lines(_lines(sheets[chosen]) if chosen else [], name, "row", known, share)
+    if others := [repr(title) for title in ranks if title != chosen]:
+        table.notes.insert(0, f"Read the sheet {chosen!r}, and left out {listing(others)}.")
+    return table
+
+
+def _lines(sheet: CalamineSheet) -> Iterator[Line]:
+    """Give a merged cell's value to all of its rows. The file stores it in the first alone."""
+    if sheet.start is None:
+        return
+    merged: dict[int, list[tuple[int, int]]] = {}
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        if 0 <= left - sheet.start[1] < sheet.width:
+            merged.setdefault(top, []).append((left - sheet.start[1], bottom))
+    carried: dict[int, tuple[int, str]] = {}  # by column: the last row, and the value
+    for number, cells in enumerate(sheet.iter_rows()):
+        row = list(map(as_text, cells))
+        for at, (bottom, value) in carried.items() if any(row) else ():
+            if number <= bottom:
+                row[at] = value
+        carried |= {at: (bottom, row[at]) for at, bottom in merged.get(number, ())}
+        yield number + 1, row

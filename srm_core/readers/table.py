@@ -1,0 +1,67 @@
+"""What every kind of file is read into: named columns of text, or of stored numbers."""
+
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import pandas as pd
+
+from srm_core.errors import require_one_of
+
+TEXT = "string[pyarrow]"  # a tenth of the memory of Python's strings
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    cells: pd.DataFrame  # indexed by line number; text is trimmed, and "" where blank
+    notes: list[str]  # on what was left out
+    unit: str = "row"  # what the index counts
+    separator: str | None = None  # None where numbers are stored as such, so with a point
+    stored_as_text: frozenset[str] = frozenset()  # in a format that gives each column a type
+
+    def find(self, name: str) -> str | None:
+        """Return the header that `name` means, whatever its case and padding."""
+        if name in self.cells:
+            return name
+        matches = [header for header in self.cells if folded(header) == folded(name)]
+        return matches[0] if len(matches) == 1 else None
+
+    def column(self, name: str) -> str:
+        header = self.find(name) or name
+        require_one_of(header, list(self.cells), "column", self.name)
+        return header
+
+    def columns(self, names: Iterable[str]) -> list[str]:
+        """Return the headers that the names mean. A name may list several, with commas."""
+        listed = chain(*([name] if self.find(name) else name.split(",") for name in names))
+        return list(dict.fromkeys(map(self.column, listed)))
+
+    def text(self, header: str) -> pd.Series:
+        column = self.cells[header]
+        return column if column.dtype == TEXT else column.astype(TEXT).fillna("")
+
+    def with_columns(self, headers: Iterable[str]) -> "Table":
+        return replace(self, cells=self.cells[list(headers)])
+
+    def blanked(self, is_blank: pd.Series) -> "Table":
+        """Empty some rows. They keep their place, so that row ids still match the file."""
+        if not is_blank.any():
+            return self
+        cells = self.cells.mask(is_blank, axis="index")
+        return replace(self, cells=cells.fillna(dict.fromkeys(cells.select_dtypes(TEXT), "")))
+
+    def place(self, is_wrong: pd.Series) -> str:
+        """Say where the first marked cell of a column is."""
+        return f"column {is_wrong.name!r}, {self.unit} {is_wrong.idxmax()} of {self.name}"
+
+
+def tidied(text: str) -> str:
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
+    return text.strip()
+
+
+def folded(name: str) -> str:
+    return " ".join(tidied(name).split()).casefold()
