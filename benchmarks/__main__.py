@@ -8,7 +8,19 @@ import psutil
 
 from benchmarks.measure import Check
 
-NAMES = ("solve", "forms", "graph", "scale", "drag", "evolution", "images", "visitors", "learn")
+NAMES = (
+    "solve",
+    "forms",
+    "sets",
+    "tuning",
+    "graph",
+    "scale",
+    "drag",
+    "evolution",
+    "images",
+    "visitors",
+    "learn",
+)
 
 
 def main() -> None:

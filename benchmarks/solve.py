@@ -25,7 +25,7 @@ def slsqp_solver(study: Study) -> Callable[[], float]:
 
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
         point = game.risk.at(weights)
-        mixture = game.respond(point, 1.0)
+        mixture = game.respond(point.risks, 1.0)
         return game.payoff(point, mixture, 1.0), point.gradient(mixture)
 
     def gap_at(tolerance: float) -> float:

@@ -29,7 +29,8 @@ def solve(
 ) -> Solution:
     """Find ensemble weights by Structure-informed Risk Minimization (Qiao, Chen and Peng, 2025).
 
-    With R_e the log loss on environment e's fitting rows, and w and q on simplices:
+    R_e is the log loss on environment e's fitting rows or, for regression, their mean squared
+    error over the variance of the fitting labels. With w and q on simplices:
 
         min_w max_q  q·R(w) − λ·D(q‖p)              given `lam` (Eq. 9)
         min_w max_q  q·R(w)  with D(q‖p) ≤ τ        given `tau` (Eq. 8)
@@ -39,7 +40,9 @@ def solve(
         lam: From 0 (Group DRO) to inf (the prior only); 1 if `tau` is not given either. "auto"
             chooses it, and `shrinkage` if that is 0, by holding out one environment at a time.
         tau: From 0 (the prior only) to inf (Group DRO).
-        divergence: "l2" for ‖q − p‖², "kl" for KL(q‖p), or "laplacian" for qᵀLq.
+        divergence: "l2" for ‖q − p‖², "kl" for KL(q‖p), "chi2" for Σ(q − p)²/p, "tv" for
+            ½Σ|q − p|, "cvar" for max(q/p) − 1, "wasserstein" for the cheapest transport of p to q
+            along the graph, or "laplacian" for qᵀLq.
         prior: "closeness", "katz", "laplacian" or "betweenness" centrality, "uniform", "size",
             or one non-negative number per environment.
         keep_edges: The share of edges to keep. A minimum spanning tree always stays.

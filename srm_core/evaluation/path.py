@@ -16,8 +16,7 @@ PILOT = np.linspace(0, 1, 33)
 class PathScale:
     """How far the adversary can move, and at which values of λ it does so."""
 
-    loosest_mixture: Vector  # Group DRO's
-    halfway_lam: float  # where the mixture is halfway between that and the prior
+    halfway_lam: float  # where the mixture is halfway between Group DRO's and the prior
     progress: Vector  # from 0 to 1: the share of its way that it has covered at each pilot λ
     risk_range: tuple[float, float]
 
@@ -25,18 +24,20 @@ class PathScale:
     def from_problem(cls, problem: Problem) -> "PathScale":
         game = problem.game
         loosest = loosest_saddle(game)
-        widest = game.uncertainty.divergence(loosest.mixture)
-        # Near the prior every divergence is a squared distance, hence a quarter.
-        halfway = solve_budgeted(game, widest / 4).lam if widest > 1e-12 else 0.0
+        widest = widest_tau(problem)
+        # Near the prior a smooth divergence is a squared distance, and a polyhedral one a distance.
+        half = widest / (4 if game.uncertainty.is_smooth else 2)
+        halfway = solve_budgeted(game, half).lam if widest > 1e-12 else 0.0
         if halfway < 1e-8:  # the adversary has nothing to gain, so any scale does
             halfway = 1.0
-        pilot = [loosest, *(solve_penalised(game, lam) for lam in _lams(halfway, PILOT[1:]))]
+        pilot = [loosest]
+        for lam in _lams(halfway, PILOT[1:]):
+            pilot.append(solve_penalised(game, lam, pilot[-1].point))
         moves = np.linalg.norm(np.diff([each.mixture for each in pilot], axis=0), axis=1)
         # A little progress everywhere keeps a stretch where nothing moves within reach.
         covered = np.concatenate([[0], np.cumsum(moves + 0.1 * moves.mean() + 1e-6)])
         risks = np.array([each.point.risks for each in pilot])
         return cls(
-            loosest.mixture,
             halfway,
             covered / covered[-1],
             (float(risks.min()), float(risks.max())),
@@ -48,9 +49,10 @@ class PathScale:
             _lams(self.halfway_lam, np.interp(np.linspace(0, 1, count), self.progress, PILOT))
         )
 
-    def widest_tau(self, problem: Problem) -> float:
-        """Return Group DRO's own divergence, beyond which τ changes nothing."""
-        return problem.game.uncertainty.divergence(self.loosest_mixture)
+
+def widest_tau(problem: Problem) -> float:
+    """Return the divergence beyond which τ changes nothing: Group DRO's, where D allows it."""
+    return problem.game.uncertainty.divergence(loosest_saddle(problem.game).mixture)
 
 
 def tau_stops(widest: float, count: int) -> list[float]:
@@ -69,5 +71,4 @@ def _rounded(values: list[float]) -> list[float]:
 
 
 def lam_path(problem: Problem, scale: PathScale, points: int = PATH_POINTS) -> list[Solution]:
-    """Solve afresh at each λ, so that every point is what `solve` returns there."""
-    return [problem.at(lam, problem.game.shrinkage).solve() for lam in scale.lam_stops(points)]
+    return list(problem.solve_stops("lam", scale.lam_stops(points)))

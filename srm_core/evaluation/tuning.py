@@ -7,9 +7,11 @@ from itertools import product
 import numpy as np
 
 from srm_core.arrays import Indices, Matrix
+from srm_core.evaluation.screening import MANY_ENVIRONMENTS, TIE, Candidate, screened_losses
 from srm_core.solver import Problem, Settings, Solution
 from srm_core.solver.settings import DEFAULT_LAM
 from srm_core.study import Study
+from srm_core.tasks import TASKS
 
 # Ties go to the earlier value: the more even weights, then the more restrained adversary.
 SHRINKAGES = (1.0, 0.1, 0.01, 0.0)
@@ -23,8 +25,9 @@ def solve_with(study: Study, settings: Settings) -> Solution:
         return solution
     shown = "∞" if solution.lam == np.inf else f"{solution.lam:g}"
     note = (
-        f"λ = {shown} with shrinkage {solution.shrinkage:g} had the lowest mean log loss when each "
-        "training environment was held out in turn. No test row was seen."
+        f"λ = {shown} with shrinkage {solution.shrinkage:g} had the lowest mean "
+        f"{TASKS[study.task].loss_name} when each training environment was held out in turn. "
+        "No test row was seen."
         if len(solution.environments) > 1
         else "With one environment λ has no effect, so nothing was tuned."
     )
@@ -35,32 +38,30 @@ def tuned(study: Study, settings: Settings, rows: Indices | None = None) -> Sett
     """Return the settings with "auto" replaced by the λ and shrinkage that it chooses."""
     if settings.lam != "auto":
         return settings
-    return _tuned(study, settings, tuple(range(len(study.fit)) if rows is None else rows.tolist()))
+    return _tuned(study, settings, None if rows is None else tuple(rows.tolist()))
 
 
 @lru_cache(8)  # every baseline asks again, for each fold of a cross-fit
-def _tuned(study: Study, settings: Settings, used: tuple[int, ...]) -> Settings:
-    rows = np.array(used)
-    if len(np.unique(study.grouping(settings.grouping).codes[rows])) < 2:
+def _tuned(study: Study, settings: Settings, rows: tuple[int, ...] | None) -> Settings:
+    problem = Problem.from_study(study, settings, None if rows is None else np.array(rows))
+    count, options = len(problem.environments), candidates(settings)
+    if count < 2:
         return replace(settings, lam=DEFAULT_LAM)
-    candidates, losses = held_out_losses(study, settings, rows)
-    means = losses.mean(axis=1)
-    lam, shrinkage = candidates[int(np.argmax(means <= means.min() + 1e-7))]
+    is_quick = count >= MANY_ENVIRONMENTS and settings.solver == "exact"
+    means = (screened_losses if is_quick else held_out_losses)(problem, options).mean(axis=1)
+    lam, shrinkage = options[int(np.argmax(means <= means.min() + TIE))]
     return replace(settings, lam=lam, shrinkage=shrinkage)
 
 
-def held_out_losses(
-    study: Study, settings: Settings, rows: Indices | None = None
-) -> tuple[list[tuple[float, float]], Matrix]:
-    """Return the (λ, shrinkage) candidates, and each one's loss on each left-out environment."""
-    rows = np.arange(len(study.fit)) if rows is None else rows
-    codes = study.grouping(settings.grouping).codes[rows]
+def candidates(settings: Settings) -> list[Candidate]:
     shrinkages = (settings.shrinkage,) if settings.shrinkage else SHRINKAGES
-    candidates = [(lam, shrinkage) for shrinkage, lam in product(shrinkages, LAMS)]
-    losses = []
-    for code in np.unique(codes):
-        # The graph and its prior are rebuilt without the left-out environment.
-        rest = Problem.from_study(study, settings, rows[codes != code])
-        left_out = Problem.from_study(study, settings, rows[codes == code]).game.risk
-        losses.append([left_out.at(rest.at(*each).solve().weights).risks[0] for each in candidates])
-    return candidates, np.array(losses).T
+    return [(lam, shrinkage) for shrinkage, lam in product(shrinkages, LAMS)]
+
+
+def held_out_losses(problem: Problem, options: list[Candidate]) -> Matrix:
+    """Return each candidate's risk on each environment, when fitted without that environment."""
+    risk, losses = problem.game.risk, []
+    for position in range(len(problem.environments)):
+        rest = problem.without(position)
+        losses.append([risk.at(rest.at(*each).solve().weights).risks[position] for each in options])
+    return np.array(losses).T

@@ -121,7 +121,7 @@ class World:
         """Set up what `srm_core.solve` would, without the cost of a study for every world."""
         settings = Settings(**options)
         game = Game(self.risk, SETS[settings.divergence](prior, self.graph))
-        return Problem(settings, game, self.graph, list(MODELS), list(ENVIRONMENTS), [])
+        return Problem(settings, game, list(MODELS), list(ENVIRONMENTS), [])
 
     def solve(self, prior: Vector, **options: Any) -> Solution:
         return self.problem(prior, **options).solve()

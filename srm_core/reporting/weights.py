@@ -38,7 +38,11 @@ def weights_document(
     name: str, study: Study, settings: Settings, solution: Solution
 ) -> dict[str, Any]:
     return {
-        **{key: value for key, value in vars(solution).items() if key != "trajectory"},
+        **{
+            key: value
+            for key, value in vars(solution).items()
+            if key != "trajectory" and key[0] != "_"
+        },
         "classes": study.classes,
         "settings": vars(_explicit(study, settings, solution)),
         "study": {"name": name, "fingerprint": fingerprint(study), "provenance": study.provenance},

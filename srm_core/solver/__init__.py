@@ -2,7 +2,7 @@
 
 from srm_core.solver.problem import Problem
 from srm_core.solver.sets import SETS
-from srm_core.solver.settings import Settings
+from srm_core.solver.settings import PRIORS, Settings
 from srm_core.solver.solution import Solution
 
-__all__ = ["SETS", "Problem", "Settings", "Solution"]
+__all__ = ["PRIORS", "SETS", "Problem", "Settings", "Solution"]

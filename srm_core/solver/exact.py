@@ -1,79 +1,126 @@
 """The exact solver for both forms: the penalty λ (Eq. 9) and the budget τ (Eq. 8)."""
 
 from contextlib import suppress
+from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.optimize import brentq
 
-from srm_core.solver.game import MOST_LAM, TOLERANCE, Game, Saddle
+from srm_core.solver.game import LEAST_LAM, MOST_LAM, TOLERANCE, Game, Saddle
 from srm_core.solver.interior import interior_point
 from srm_core.solver.newton import newton
+from srm_core.solver.polyhedral import Form, certify, polyhedral_interior_point
+from srm_core.solver.sets import PolyhedralSet
 from srm_core.solver.simplex import uniform
 from srm_core.tasks import RiskAt
 
 LEAST_SMOOTH_LAM = 1e-5  # below this the inner maximum is too near a kink for Newton's method
+CERTIFIED = 3 * TOLERANCE
+
+_loosest: WeakKeyDictionary[Game, Saddle] = WeakKeyDictionary()  # every τ of a slider asks
 
 
 def solve_penalised(game: Game, lam: float, start: RiskAt | None = None) -> Saddle:
     """Solve for λ. Without `start` the answer depends on nothing but the game."""
     if lam == 0:
-        return interior_point(game.unrestricted(), 0.0)
+        return loosest_saddle(game if game.uncertainty.support.all() else game.unrestricted())
+    if not game.uncertainty.is_smooth and LEAST_LAM <= lam <= MOST_LAM:
+        return _solve_polyhedral(game, Form(lam=lam))
     found = []
     if lam >= LEAST_SMOOTH_LAM:
         with suppress(np.linalg.LinAlgError):  # degenerate curvature: the other method copes
             found.append(newton(game, lam, start or game.risk.at(uniform(game.risk.model_count))))
-    if not found or found[0].gap > 3 * TOLERANCE:
+    if not found or found[0].gap > CERTIFIED:
         found.append(interior_point(game, lam))
     return min(found, key=lambda saddle: saddle.gap)
 
 
 def loosest_saddle(game: Game) -> Saddle:
     """Return the limit as λ falls to 0: Group DRO over the environments that D allows."""
-    return interior_point(game, 0.0)
+    if game not in _loosest:
+        _loosest[game] = interior_point(game, 0.0)
+    return _loosest[game]
 
 
-def solve_budgeted(game: Game, tau: float) -> Saddle:
-    """Solve for τ, by finding the multiplier λ whose solution spends exactly that budget."""
-    if tau == 0:
-        return solve_penalised(game, np.inf)
-    if tau == np.inf:
-        return solve_penalised(game, 0.0)
-    loosest = loosest_saddle(game)
-    if game.uncertainty.divergence(loosest.mixture) <= tau * (1 + 1e-12):
-        return loosest
+def solve_budgeted(game: Game, tau: float, start: Saddle | None = None) -> Saddle:
+    """Solve for τ. For a smooth set, find the λ whose solution spends exactly that budget."""
+    if tau in (0, np.inf):
+        return solve_penalised(game, 0.0 if tau else np.inf)
+    if not game.uncertainty.is_smooth:
+        return _solve_polyhedral(game, Form(tau=tau))
 
-    search = _MultiplierSearch(game, tau)
-    low, high = 0.0, 1.0
+    search = _MultiplierSearch(game, tau, start.point if start else None)
+    low, high = 0.0, 1 / start.lam if start and LEAST_SMOOTH_LAM < start.lam < MOST_LAM else 1.0
     while (overshoot := search.overshoot(high)) < 0 and high < 10 / TOLERANCE:
+        # Group DRO costs as much as the whole search, so it is tried only when a leap fell short.
+        if (low or game in _loosest) and _affords_loosest(game, tau):
+            return loosest_saddle(game)
         low, high = high, high * min(100.0, 2 / max(1 + overshoot, 0.01))
     if overshoot > 0:
         brentq(search.overshoot, low, high, xtol=1 / MOST_LAM, rtol=1e-12, disp=False)
     return search.best()
 
 
+def _affords_loosest(game: Game, tau: float) -> bool:
+    return game.uncertainty.divergence(loosest_saddle(game).mixture) <= tau * (1 + 1e-12)
+
+
+def _solve_polyhedral(game: Game, form: Form) -> Saddle:
+    """Run the interior-point method, which only nears the two ends, and prefer an end that fits."""
+    uncertainty = game.uncertainty
+    assert isinstance(uncertainty, PolyhedralSet)
+    polytope, is_budget = uncertainty.polytope(), form.tau < np.inf
+    if uncertainty.support.sum() == 1 or (is_budget and form.tau >= polytope.most_cost):
+        return replace(loosest_saddle(game), lam=form.lam)
+    inner = polyhedral_interior_point(game, polytope, form)
+    found, has_failed = [inner], inner.gap > CERTIFIED
+    if has_failed or inner.lam < LEAST_SMOOTH_LAM:
+        loosest = loosest_saddle(game)
+        spent = uncertainty.divergence(loosest.mixture)
+        found.insert(0, certify(game, form, loosest.point, loosest.mixture, spent, form.lam))
+    if has_failed or (not is_budget and (inner.spent or 0.0) < 1e-5):
+        point = solve_penalised(game, np.inf).point if has_failed else inner.point
+        # Under a budget, the multiplier is then the least λ that holds q at the centre.
+        lam = _holding_lam(uncertainty, point) if is_budget else form.lam
+        found.insert(0, certify(game, form, point, uncertainty.centre, 0.0, lam))
+    return min(found, key=lambda saddle: max(saddle.gap, CERTIFIED))
+
+
+def _holding_lam(uncertainty: PolyhedralSet, point: RiskAt) -> float:
+    """Return the most that the adversary gains per unit of D, by Dinkelbach's iteration."""
+    lam = 0.0
+    while True:
+        mixture, spent = uncertainty.worst_case(point.risks, lam)
+        rate = float((mixture - uncertainty.centre) @ point.risks / spent) if spent else 0.0
+        if rate <= lam:
+            return lam
+        lam = rate
+
+
 class _MultiplierSearch:
     """Tries values of 1/λ, in which √D is close to linear, each starting from the last."""
 
-    def __init__(self, game: Game, tau: float) -> None:
-        self._game, self._tau = game, tau
+    def __init__(self, game: Game, tau: float, start: RiskAt | None) -> None:
+        self._game, self._tau, self._start = game, tau, start
         self._tried: list[Saddle] = []
         self._overshoots = {0.0: -1.0}
 
     def overshoot(self, inverse_lam: float) -> float:
         """Return √(D/τ) − 1, or exactly 0 once the budget is met and the answer certified."""
         if inverse_lam not in self._overshoots:
-            start = self._tried[-1].point if self._tried else None
+            start = self._tried[-1].point if self._tried else self._start
             saddle = solve_penalised(self._game, 1 / inverse_lam, start)
             spent = self._game.uncertainty.divergence(saddle.mixture)
             self._tried.append(self._within_budget(saddle, spent))
             overshoot = float(np.sqrt(spent) / np.sqrt(self._tau) - 1)
-            is_done = abs(overshoot) <= 1e-7 and self._tried[-1].gap <= 3 * TOLERANCE
+            is_done = abs(overshoot) <= 1e-7 and self._tried[-1].gap <= CERTIFIED
             self._overshoots[inverse_lam] = 0.0 if is_done else overshoot
         return self._overshoots[inverse_lam]
 
     def best(self) -> Saddle:
         last = self._tried[-1]
-        return last if last.gap <= 3 * TOLERANCE else min(self._tried, key=lambda each: each.gap)
+        return last if last.gap <= CERTIFIED else min(self._tried, key=lambda each: each.gap)
 
     def _within_budget(self, saddle: Saddle, spent: float) -> Saddle:
         """Turn bounds for λ into bounds for τ."""

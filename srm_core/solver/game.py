@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from srm_core.arrays import Matrix, Vector
-from srm_core.solver.sets import UncertaintySet
+from srm_core.solver.sets import SmoothSet, UncertaintySet
 from srm_core.solver.sets.l2 import SquaredL2
 from srm_core.tasks import Risk, RiskAt
 
@@ -23,19 +23,26 @@ class Saddle:
     lam: float
     upper: float  # the inner maximum at w
     lower: float
+    spent: float | None = None  # D(q), where finding it again would take a linear program
 
     @property
     def gap(self) -> float:
         return max(self.upper - self.lower, 0.0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Game:
     """min over w, max over q, of L = q·R(w) − λ·D(q) + μ‖w − 1/m‖², both on simplices."""
 
     risk: Risk
     uncertainty: UncertaintySet
     shrinkage: float = 0.0
+
+    @property
+    def smooth(self) -> SmoothSet:
+        """The set, for the steps that only a smooth one reaches."""
+        assert isinstance(self.uncertainty, SmoothSet)
+        return self.uncertainty
 
     def unrestricted(self) -> "Game":
         """Return the game for Group DRO, which ignores D and so may use what D forbids."""
@@ -55,20 +62,20 @@ class Game:
     def curvature(self, risk_hessian: Matrix) -> Matrix:
         return risk_hessian + 2 * self.shrinkage * np.eye(len(risk_hessian))
 
-    def respond(self, point: RiskAt, lam: float) -> Vector:
+    def respond(self, risks: Vector, lam: float) -> Vector:
         """Return the adversary's best response."""
         if lam > MOST_LAM:
             return self.uncertainty.centre
         if lam >= LEAST_LAM:
-            return self.uncertainty.worst_mixture(point.risks, lam)
-        worst = np.where(self.uncertainty.support, point.risks, -np.inf).argmax()
-        return np.eye(len(point.risks))[worst]
+            return self.uncertainty.worst_mixture(risks, lam)
+        worst = np.where(self.uncertainty.support, risks, -np.inf).argmax()
+        return np.eye(len(risks))[worst]
 
     def upper_bound(self, point: RiskAt, response: Vector, lam: float) -> float:
         """Return the inner maximum, given the best response."""
         payoff = self.payoff(point, response, lam)
         if LEAST_LAM <= lam <= MOST_LAM:
-            return payoff + self.uncertainty.response_slack(response, point.risks, lam)
+            return payoff + self.smooth.response_slack(response, point.risks, lam)
         return payoff
 
     def lower_bound(self, point: RiskAt, mixture: Vector, lam: float) -> float:
@@ -77,5 +84,5 @@ class Game:
         return self.payoff(point, mixture, lam) + float(slope.min() - slope @ point.weights)
 
     def certify(self, point: RiskAt, mixture: Vector, lam: float) -> Saddle:
-        upper = self.upper_bound(point, self.respond(point, lam), lam)
+        upper = self.upper_bound(point, self.respond(point.risks, lam), lam)
         return Saddle(point, mixture, lam, upper, self.lower_bound(point, mixture, lam))

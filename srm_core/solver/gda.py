@@ -25,7 +25,7 @@ class Trajectory:
 
 def descend_ascend(game: Game, lam: float) -> tuple[Saddle, Trajectory]:
     """Take the projected steps of Eq. 10 and 11, both from the same (wᵗ, qᵗ)."""
-    uncertainty = game.uncertainty
+    uncertainty = game.smooth
     is_fixed = lam > MOST_LAM
     allowed = uncertainty.support | (lam == 0)
     point = game.risk.at(uniform(game.risk.model_count))
@@ -49,8 +49,8 @@ def oscillates(game: Game, lam: float, trajectory: Trajectory) -> bool:
     if lam > MOST_LAM:
         return False
     before, last = np.diff(trajectory.mixtures[-3:], axis=0)
-    if not game.uncertainty.is_quadratic:
+    if not game.smooth.is_quadratic:
         return bool(before @ last < 0 and np.abs(last).max() > 1e-3)
     # A quadratic D is stable while λ·η·(its largest curvature) < 2; for ℓ2 that is λ·η < 1.
-    curvature = np.linalg.eigvalsh(game.uncertainty.hessian(trajectory.mixtures[-1]))[-1]
+    curvature = np.linalg.eigvalsh(game.smooth.hessian(trajectory.mixtures[-1]))[-1]
     return bool(lam * MIXTURE_RATE * curvature >= 2 and last.any())

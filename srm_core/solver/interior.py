@@ -4,6 +4,8 @@ It moves w and q together along the central path of the saddle point's optimalit
 with Mehrotra's predictor and corrector, so it needs no smooth inner maximum.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg import lu_factor, lu_solve
 
@@ -48,9 +50,10 @@ def _linearise(
 ) -> tuple[Vector, Matrix]:
     """Return (∇_w L, −∇_q L) and its Jacobian."""
     jacobian, hessian = point.derivatives(mixture)
-    price = lam if LEAST_LAM <= lam <= MOST_LAM else 0.0
-    ascent = point.risks - price * game.uncertainty.gradient(mixture)
-    resistance = price * game.uncertainty.hessian(mixture)[np.ix_(free, free)]
+    ascent, resistance = point.risks, np.zeros((len(free), len(free)))
+    if LEAST_LAM <= lam <= MOST_LAM:
+        ascent = ascent - lam * game.smooth.gradient(mixture)
+        resistance = lam * game.smooth.hessian(mixture)[np.ix_(free, free)]
     field = np.concatenate([game.slope(point, mixture @ jacobian), -ascent[free]])
     coupling = jacobian[free]
     return field, np.block([[game.curvature(hessian), coupling.T], [-coupling, resistance]])
@@ -65,24 +68,41 @@ def _advance(
     system[:size, size:], system[size:, :size] = sums.T, sums
     factors = lu_factor(system, check_finite=False)
 
-    def direction(products: Vector) -> tuple[Vector, Vector, float]:
-        """Aim at position·multipliers = products; also return how far stays positive."""
+    def solve(products: Vector) -> Vector:
         right = np.concatenate([products / position - field, np.zeros(len(sums))])
-        move = lu_solve(factors, right, check_finite=False)[:size]
-        change = (products - multipliers * move) / position - multipliers
-        fastest_fall = -min((move / position).min(), (change / multipliers).min())
+        return lu_solve(factors, right, check_finite=False)
+
+    residual = field - multipliers
+    residual -= (sums @ (position * residual)) @ sums
+    length, move, change = predict_and_correct(position, multipliers, residual, solve)
+    position = position + length * move[:size]
+    return position / (sums @ position @ sums), multipliers + length * change
+
+
+def predict_and_correct(
+    position: Vector, multipliers: Vector, residual: Vector, solve: Callable[[Vector], Vector]
+) -> tuple[float, Vector, Vector]:
+    """Return a step's length, its move, and the multipliers' change.
+
+    `solve` returns the move that aims at position·multipliers = its argument, followed by the
+    moves of any unknowns that have no bound.
+    """
+    size = len(position)
+
+    def direction(products: Vector) -> tuple[Vector, Vector, float]:
+        """Also return how far the step stays positive."""
+        move = solve(products)
+        change = (products - multipliers * move[:size]) / position - multipliers
+        fastest_fall = -min((move[:size] / position).min(), (change / multipliers).min())
         return move, change, 1 / max(fastest_fall, 1e-9)
 
     mean_product = position @ multipliers / size
     move, change, room = direction(np.zeros(size))
     length = min(1.0, room)
-    predicted = (position + length * move) @ (multipliers + length * change) / size
+    predicted = (position + length * move[:size]) @ (multipliers + length * change) / size
     # The risks are not linear. Hold the barrier up while the conditions are far from met, or
     # a weight that is needed can collapse and take many steps to grow back.
-    residual = field - multipliers
-    unmet = np.abs(position * (residual - (sums @ (position * residual)) @ sums)).mean()
+    unmet = np.abs(position * residual).sum() / size
     barrier = max(predicted**3 / mean_product**2, min(0.1 * unmet, mean_product))
-    move, change, room = direction(barrier - length * move * change)
-    length = min(1.0, 0.99 * room)
-    position = position + length * move
-    return position / (sums @ position @ sums), multipliers + length * change
+    move, change, room = direction(barrier - length * move[:size] * change)
+    return min(1.0, 0.99 * room), move, change

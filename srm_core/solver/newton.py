@@ -12,7 +12,7 @@ STEP_LENGTHS = [0.4**power for power in range(8)]
 
 def newton(game: Game, lam: float, start: RiskAt) -> Saddle:
     """Return the last iterate. Its gap shows whether the method got there."""
-    point, mixture = start, game.respond(start, lam)
+    point, mixture = start, game.respond(start.risks, lam)
     value = game.payoff(point, mixture, lam)
     curvature, last_room = None, 0.0
     for step in range(MOST_STEPS + 1):
@@ -22,13 +22,13 @@ def newton(game: Game, lam: float, start: RiskAt) -> Saddle:
             break
         # The Hessian is most of a step's cost, and close to the optimum it hardly changes.
         if curvature is None or room > min(SETTLED, last_room / 100):
-            curvature = _curvature(game, point, mixture, lam)
+            curvature = outer_curvature(game, mixture, lam, *point.derivatives(mixture))
         last_room = room
         target = minimise_quadratic(curvature, slope, point.weights)
         promised = slope @ (target - point.weights)
         for length in STEP_LENGTHS:
             trial = game.risk.at((1 - length) * point.weights + length * target)
-            response = game.respond(trial, lam)
+            response = game.respond(trial.risks, lam)
             reached = game.payoff(trial, response, lam)
             # The last steps still shrink the gap when the value moves by less than round-off.
             if reached <= value + 0.1 * length * promised + 1e-14:
@@ -39,8 +39,10 @@ def newton(game: Game, lam: float, start: RiskAt) -> Saddle:
     return Saddle(point, mixture, lam, game.upper_bound(point, mixture, lam), value - room)
 
 
-def _curvature(game: Game, point: RiskAt, mixture: Vector, lam: float) -> Matrix:
-    jacobian, hessian = point.derivatives(mixture)
+def outer_curvature(
+    game: Game, mixture: Vector, lam: float, jacobian: Matrix, hessian: Matrix
+) -> Matrix:
+    """Return the inner maximum's Hessian, given the best response and the risks' derivatives."""
     if lam <= MOST_LAM:
-        hessian = hessian + game.uncertainty.response_curvature(mixture, jacobian) / lam
+        hessian = hessian + game.smooth.response_curvature(mixture, jacobian) / lam
     return game.curvature(hessian)

@@ -10,7 +10,11 @@ from srm_core.solver.sets import SETS
 from srm_core.tasks import TASKS
 
 DEFAULT_LAM = 1.0
-PRIORS = (*CENTRALITIES, "uniform", "size")
+PRIORS = {
+    **{key: f"{key.capitalize()} centrality" for key in CENTRALITIES},
+    "uniform": "Uniform",
+    "size": "Environment size",
+}
 SOLVERS = ("exact", "gda")
 COMBINATIONS = TASKS["classification"].combinations
 
@@ -49,6 +53,11 @@ class Settings:
         if self.solver == "gda" and self.tau is not None:
             raise InputError(
                 "The gradient method takes lam (λ), not tau (τ). Give lam, or use solver='exact'."
+            )
+        if self.solver == "gda" and not SETS[self.divergence].is_smooth:
+            raise InputError(
+                f"The gradient method needs a divergence with a gradient, and {self.divergence} "
+                "has none at its corners. Use solver='exact'."
             )
         if self.models is not None and (
             not self.models or len(set(self.models)) < len(self.models)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from srm_core.arrays import Array, Indices, Matrix, Vector
 from srm_core.errors import InputError, listing
 from srm_core.study.building import Categories, name_of
+from srm_core.study.pieces import by_class, probabilities_of
 from srm_core.tasks.classification import PROBABILITY_FLOOR
 
 SUM_TOLERANCE = 0.02  # loose enough for probabilities that were saved with two decimals
@@ -63,6 +64,19 @@ def read_outputs(
     count = values.shape[2] if values.ndim == 3 else 2
     classes = None if class_names is None else _names(class_names, "class_names", count, "classes")
     return Outputs(values, models, classes)
+
+
+def read_predictions(predictions: ArrayLike, task: str) -> Array:
+    """Return checked (models, rows, classes) probabilities, or (models, rows) for regression."""
+    if task == "classification":
+        logits = read_outputs(predictions, None, None, None).logits
+        return probabilities_of(by_class(logits)).transpose(0, 2, 1)
+    values = _numbers(predictions, "predictions")
+    if values.ndim != 2 or not values.size:
+        raise InputError(f"predictions has shape {values.shape}. Pass (models, rows).")
+    if (row := _first_row(~np.isfinite(values.T))) is not None:
+        raise InputError(f"predictions holds NaN or infinity at row {row}. Correct or drop it.")
+    return values
 
 
 def _logits_of(probabilities: Array, model: str) -> Array:

@@ -22,3 +22,8 @@ class Contents:
     provenance: Mapping[str, Any]
     tags: Mapping[str, Any] = field(default_factory=dict)  # dataset, held_out, trial
     parts: Mapping[str, Part] = field(default_factory=dict)
+
+    @property
+    def task(self) -> str:
+        """Either "classification" or "regression"."""
+        return "classification" if self.pool.classes else "regression"

@@ -23,7 +23,7 @@ class RiskAt(Protocol):
 class Risk(Protocol):
     """Each environment's mean loss, as a convex function of the weights."""
 
-    sizes: Indices  # rows per environment
+    sizes: Vector  # each environment's rows, or the sum of their weights
     model_count: int
 
     def at(self, weights: Vector) -> RiskAt: ...
@@ -36,7 +36,7 @@ class Task(ABC):
     """A *prediction* has one entry per row. A pool's *predictions* have the models in front."""
 
     loss_name: str
-    loss_unit: str
+    loss_unit: str  # of the solver's risks
     combinations: tuple[str, ...]  # what `combine` accepts, the default first
     metrics: tuple[str, ...]  # the defaults, as keys of the table of metrics; the first leads
 
@@ -53,5 +53,7 @@ class Task(ABC):
         """Return the one number per (model, row) that the weights mix and the loss reads."""
 
     @abstractmethod
-    def risk(self, labels: Array, inputs: Matrix, sizes: Indices) -> Risk:
-        """Return the risks, given `loss_inputs` with the rows in order of environment."""
+    def risk(
+        self, labels: Array, inputs: Matrix, counts: Indices, row_weights: Vector | None = None
+    ) -> Risk:
+        """Return the risks, given `loss_inputs` in order of environment, and each one's count."""

@@ -12,9 +12,9 @@ from srm_core.evaluation import benchmark
 from srm_core.evaluation.ablations import ablate, available_ablations
 from srm_core.evaluation.comparison import compare
 from srm_core.evaluation.held_out import outcomes_of
-from srm_core.evaluation.path import PathScale, lam_path, tau_stops
+from srm_core.evaluation.path import PathScale, lam_path, tau_stops, widest_tau
 from srm_core.evaluation.structure import shuffle_priors
-from srm_core.evaluation.tuning import held_out_losses
+from srm_core.evaluation.tuning import candidates, held_out_losses
 from srm_core.metrics import (
     ACCURACY,
     LOG_LOSS,
@@ -79,15 +79,14 @@ def test_cross_fitting_scores_each_row_with_weights_that_never_saw_it(study):
 def test_tuning_equals_rebuilding_the_study_without_each_environment():
     arrays = synthetic_arrays(environments=4)
     study = Study.from_arrays(**arrays)
-    candidates, losses = held_out_losses(study, Settings())
+    options = candidates(Settings())
+    losses = held_out_losses(Problem.from_study(study, Settings()), options)
     for left_out in range(4):
         rest = Study.from_arrays(**arrays, holdout=[left_out])
-        expected = [
-            rest.evaluate(solve(rest, lam, shrinkage=mu)).log_loss for lam, mu in candidates
-        ]
+        expected = [rest.evaluate(solve(rest, lam, shrinkage=mu)).log_loss for lam, mu in options]
         assert_allclose(losses[:, left_out], expected, atol=1e-7)
     tuned = solve(study, lam="auto")
-    assert (tuned.lam, tuned.shrinkage) == candidates[losses.mean(axis=1).argmin()]
+    assert (tuned.lam, tuned.shrinkage) == options[losses.mean(axis=1).argmin()]
     assert solve(study, lam="auto", shrinkage=0.5).shrinkage == 0.5
 
 
@@ -100,7 +99,7 @@ def test_every_tenth_of_the_lam_scale_moves_the_adversary(name, divergence):
     assert (path[0].lam, path[-1].lam) == (0, np.inf)
     radii = np.sqrt([each.tau for each in path])
     assert (-np.diff(radii) / radii[0]).min() > 0.03
-    assert scale.widest_tau(problem) == pytest.approx(path[0].tau)
+    assert widest_tau(problem) == pytest.approx(path[0].tau)
     assert tau_stops(1.0, 5) == [0, 0.0625, 0.25, 0.562, np.inf]
 
 

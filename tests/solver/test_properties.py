@@ -21,7 +21,7 @@ options = st.fixed_dictionaries(
     {
         "lam": st.sampled_from([0, 0.01, 1, np.inf]),
         "divergence": st.sampled_from(list(SETS)),
-        "prior": st.sampled_from(PRIORS),
+        "prior": st.sampled_from(list(PRIORS)),
         "keep_edges": st.floats(0, 1),
     }
 )
@@ -80,6 +80,7 @@ def test_degenerate_studies_give_a_finite_answer_under_every_option(kind):
         *(
             {"divergence": divergence, "combine": combine, **form}
             for divergence, combine, form in product(list(SETS), ("probabilities", "logits"), forms)
+            if SETS[divergence].is_smooth or "solver" not in form
         ),
         {"shrinkage": 1},
         {"lam": "auto"},

@@ -5,23 +5,20 @@ import pytest
 from numpy.testing import assert_allclose
 
 from srm_core import Study, solve
-from srm_core.solver import Problem, Settings, logit_risk
+from srm_core.solver import SETS, Problem, Settings, logit_risk
 from srm_core.solver.interior import interior_point
-from tests.support.oracles import cvxpy_optimum
+from tests.support.oracles import cvxpy_optimum, with_oracle
 
+SMOOTH = [key for key, kind in SETS.items() if kind.is_smooth]
 FORMS = [{"lam": lam} for lam in (0, 1e-3, 0.1, 1, 30, np.inf)] + [
     {"tau": tau} for tau in (0, 1e-4, 0.05, 50, np.inf)
 ]
 
 
 @pytest.mark.parametrize("form", FORMS, ids=str)
-@pytest.mark.parametrize("divergence", ["l2", "kl", "laplacian"])
+@pytest.mark.parametrize("divergence", SETS)
 def test_matches_cvxpy(arrays, study, divergence, form):
-    solution = solve(study, divergence=divergence, keep_edges=0.6, **form)
-    laplacian = Problem.from_study(study, Settings(keep_edges=0.6)).graph.laplacian()
-    value, weights = cvxpy_optimum(
-        arrays, solution.prior, divergence=divergence, laplacian=laplacian, **form
-    )
+    solution, (value, weights) = with_oracle(arrays, study, divergence, keep_edges=0.6, **form)
     assert solution.converged
     assert solution.gap <= 1e-7
     assert solution.value == pytest.approx(value, abs=1e-6)
@@ -70,7 +67,7 @@ def test_size_prior_pools_the_rows(adult):
     assert solution.value == pytest.approx(adult.evaluate(solution, "fit").log_loss, abs=1e-6)
 
 
-@pytest.mark.parametrize("divergence", ["l2", "kl", "laplacian"])
+@pytest.mark.parametrize("divergence", SMOOTH)
 def test_lam_and_tau_are_two_views(study, divergence):
     penalised = solve(study, lam=0.7, divergence=divergence)
     budgeted = solve(study, tau=penalised.tau, divergence=divergence)
@@ -92,14 +89,15 @@ def test_logits_too_large_to_keep_give_the_same_answer(study, monkeypatch):
     assert_allclose(solve(study, combine="logits").weights, kept.weights, atol=1e-9)
 
 
-def test_kl_leaves_out_what_the_prior_forbids(study):
+@pytest.mark.parametrize("key", ["kl", "chi2", "cvar"])
+def test_some_sets_leave_out_what_the_prior_forbids(study, key):
     worst = solve(study, lam=0).mixture.argmax()
     prior = np.arange(5) != worst
     for form in ({"lam": 1e-7}, {"lam": 1}, {"tau": 100}):
-        solution = solve(study, divergence="kl", prior=prior, **form)
+        solution = solve(study, divergence=key, prior=prior, **form)
         assert solution.mixture[worst] == 0
         assert solution.converged
-    assert solve(study, lam=0, divergence="kl", prior=prior).mixture.argmax() == worst
+    assert solve(study, lam=0, divergence=key, prior=prior).mixture.argmax() == worst
 
 
 def test_a_subset_is_solved_like_a_smaller_pool(arrays, study):
@@ -112,7 +110,7 @@ def test_a_subset_is_solved_like_a_smaller_pool(arrays, study):
     )
 
 
-@pytest.mark.parametrize("divergence", ["l2", "kl", "laplacian"])
+@pytest.mark.parametrize("divergence", SMOOTH)
 @pytest.mark.parametrize("lam", [0, 0.5, np.inf])
 def test_the_gradient_methods_gap_brackets_the_optimum(study, divergence, lam):
     stepped = solve(study, lam=lam, divergence=divergence, solver="gda")
@@ -150,6 +148,8 @@ def test_the_gradient_method_says_when_it_oscillates(study):
         ({"prior": [1, 2]}, "Pass 5 numbers"),
         ({"prior": [1, 1, 1, 1, -1]}, "not negative"),
         ({"solver": "gda", "tau": 1}, "takes lam"),
+        ({"solver": "gda", "divergence": "tv"}, "Use solver='exact'"),
+        ({"divergence": "l3"}, "no divergence 'l3'"),
         ({"grouping": "year"}, "no grouping 'year'"),
         ({"models": ["model 9"]}, "no model 'model 9'"),
         ({"models": []}, "at least one model"),

@@ -24,6 +24,22 @@ def synthetic_arrays(seed=0, rows=300, models=4, environments=5, classes=3, feat
     }
 
 
+def regression_arrays(seed=0, rows=300, models=4, environments=5, features=4):
+    """Each model's noise and bias differ by environment. The labels are far from standardised."""
+    rng = np.random.default_rng(seed)
+    places = rng.permutation(np.arange(rows) % environments)
+    truth = rng.normal(size=rows)
+    noise = rng.uniform(0.3, 1.5, (models, environments))[:, places]
+    bias = rng.normal(0, 0.3, (models, environments))[:, places]
+    centres = rng.normal(size=(environments, features))
+    return {
+        "predictions": 500 + 40 * (truth + bias + noise * rng.normal(size=(models, rows))),
+        "labels": 500 + 40 * (truth + rng.normal(0, 0.5, rows)),
+        "environments": places,
+        "features": centres[places] + rng.normal(size=(rows, features)),
+    }
+
+
 def synthetic_study(seed=0, holdout=None, **sizes):
     return Study.from_arrays(**synthetic_arrays(seed, **sizes), holdout=holdout)
 

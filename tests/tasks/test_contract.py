@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
-from sklearn.metrics import log_loss
+from sklearn.metrics import log_loss, mean_squared_error
 
 from srm_core.tasks import TASKS
 
@@ -14,11 +14,13 @@ RNG = np.random.default_rng(0)
 # Per task: labels, a pool's predictions, and scikit-learn's mean loss.
 CASES = {
     "classification": (np.arange(20) % 3, RNG.dirichlet(np.ones(3), (4, 20)), log_loss),
+    "regression": (RNG.normal(5, 3, 20), RNG.normal(5, 3, (4, 20)), mean_squared_error),
 }
 
 
+@pytest.mark.parametrize("row_weights", [None, RNG.uniform(0.1, 3, 20)], ids=["even", "weighted"])
 @pytest.mark.parametrize("key", TASKS)
-def test_a_task_keeps_the_contract(key):
+def test_a_task_keeps_the_contract(key, row_weights):
     task, (labels, predictions, mean_loss) = TASKS[key], CASES[key]
     for how in task.combinations:
         assert_allclose(task.combine(predictions, np.eye(4), how), predictions)
@@ -27,9 +29,13 @@ def test_a_task_keeps_the_contract(key):
     losses = task.loss(labels, prediction)
     assert losses.mean() == pytest.approx(mean_loss(labels, prediction))
 
-    risk = task.risk(labels, task.loss_inputs(labels, predictions), SIZES)
+    risk = task.risk(labels, task.loss_inputs(labels, predictions), SIZES, row_weights)
     point = risk.at(WEIGHTS)
-    assert_allclose(point.risks, [each.mean() for each in np.split(losses, SIZES.cumsum()[:-1])])
+    counted = np.ones(20) if row_weights is None else row_weights
+    members = np.repeat(np.eye(3), SIZES, axis=1) * counted
+    unit = np.cov(labels, aweights=counted, bias=True) if key == "regression" else 1
+    assert_allclose(risk.sizes, members.sum(axis=1))
+    assert_allclose(point.risks * unit, members @ losses / risk.sizes)
     jacobian, hessian = point.derivatives(MIXTURE)
     assert_allclose(point.gradient(MIXTURE), MIXTURE @ jacobian)
     assert_allclose(jacobian, approx_fprime(WEIGHTS, lambda w: risk.at(w).risks), atol=1e-5)

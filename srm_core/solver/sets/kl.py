@@ -4,12 +4,12 @@ import numpy as np
 from scipy.special import xlog1py
 
 from srm_core.arrays import Matrix, Vector
-from srm_core.solver.sets.base import UncertaintySet
+from srm_core.solver.sets.base import SmoothSet
 
 LEAST_MASS = 1e-300  # keeps the derivatives finite
 
 
-class KullbackLeibler(UncertaintySet):
+class KullbackLeibler(SmoothSet):
     title = "KL"
     help = "Multiplies each share by a factor that grows exponentially with the risk."
     needs_prior_mass = True

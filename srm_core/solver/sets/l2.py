@@ -3,11 +3,11 @@
 import numpy as np
 
 from srm_core.arrays import Matrix, Vector
-from srm_core.solver.sets.base import UncertaintySet
+from srm_core.solver.sets.base import SmoothSet
 from srm_core.solver.simplex import project_to_simplex
 
 
-class SquaredL2(UncertaintySet):
+class SquaredL2(SmoothSet):
     title = "Squared ℓ2"
     help = "Adds mass to each environment in proportion to its excess risk."
     is_quadratic = True

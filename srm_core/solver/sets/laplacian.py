@@ -5,11 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from srm_core.arrays import Matrix, Vector
-from srm_core.solver.sets.base import UncertaintySet
+from srm_core.solver.sets.base import SmoothSet
 from srm_core.solver.simplex import minimise_quadratic
 
 
-class Laplacian(UncertaintySet):
+class Laplacian(SmoothSet):
     title = "Laplacian"
     help = "Starts from uniform, and pays for treating similar environments differently."
     has_prior = False

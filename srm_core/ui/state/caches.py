@@ -84,7 +84,7 @@ def widest_tau(study: Study, settings: Settings) -> float:
 
 @shared(256)
 def _widest_tau(study: Study, settings: Settings) -> float:
-    return path_scale(study, settings).widest_tau(Problem.from_study(study, settings))
+    return path.widest_tau(Problem.from_study(study, settings))
 
 
 def lam_path(study: Study, settings: Settings) -> list[Solution]:
