@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from srm_core.api import solve
 from srm_core.errors import InputError
 from srm_core.solver import Solution
-from srm_core.study import Scores, Study
+from srm_core.study import Destination, Scores, Study
 
-__all__ = ["InputError", "SRMEnsemble", "Scores", "Solution", "Study", "solve"]
+__all__ = ["Destination", "InputError", "SRMEnsemble", "Scores", "Solution", "Study", "solve"]
 
 if TYPE_CHECKING:
     from srm_core.ensemble import SRMEnsemble

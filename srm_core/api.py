@@ -9,7 +9,7 @@ from srm_core.errors import InputError
 from srm_core.evaluation.tuning import solve_with
 from srm_core.solver import Settings, Solution
 from srm_core.study import Study
-from srm_core.study.checks import read_shares
+from srm_core.study.shares import read_named_shares
 
 
 def solve(
@@ -71,11 +71,11 @@ def solve(
     """
     if not isinstance(study, Study):
         raise InputError(f"solve needs a Study, not a {type(study).__name__}. Use Study.open(...).")
-    count = len(study.grouping(grouping).environments)
+    names = study.grouping(grouping).environments
     checked_prior = (
         prior
         if isinstance(prior, str)
-        else tuple(read_shares(prior, "prior", count, "environment").tolist())
+        else tuple(read_named_shares(prior, "prior", names, "environment").tolist())
     )
     if models is not None and (isinstance(models, str) or not isinstance(models, Iterable)):
         models = [models]

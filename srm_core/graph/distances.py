@@ -3,11 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 
-from srm_core.arrays import Matrix
+from srm_core.arrays import Array, Matrix, Vector
 from srm_core.graph.gaussian import bures_matrix, w2_matrix
 from srm_core.graph.samples import Sample, Samples
 from srm_core.graph.transport import diffusion_matrix, emd_matrix
@@ -17,21 +16,28 @@ from srm_core.graph.transport import diffusion_matrix, emd_matrix
 class DistanceMeasure:
     title: str
     is_squared: bool
-    between: Callable[[Sequence[Any]], Matrix]  # of moments if it is squared, else of points
-
-    def matrix(self, samples: Sequence[Sample]) -> Matrix:
-        return self.between([each.moments if self.is_squared else each.points for each in samples])
+    matrix: Callable[[Sequence[Sample]], Matrix]
 
     def lengths(self, distances: Matrix) -> Matrix:
         """Return D, whether the measure reports D or D²."""
         return np.sqrt(distances) if self.is_squared else distances
 
 
+def _clouds(samples: Sequence[Sample]) -> tuple[list[Array], list[Vector | None]]:
+    return [each.points for each in samples], [each.weights for each in samples]
+
+
 DISTANCES = {
-    "w2": DistanceMeasure("Gaussian W2²", True, w2_matrix),
-    "bures": DistanceMeasure("Full Bures W2²", True, bures_matrix),
-    "emd": DistanceMeasure("Exact EMD", False, emd_matrix),
-    "diffusion": DistanceMeasure("Diffusion EMD", False, diffusion_matrix),
+    "w2": DistanceMeasure(
+        "Gaussian W2²", True, lambda each: w2_matrix([one.moments for one in each])
+    ),
+    "bures": DistanceMeasure(
+        "Full Bures W2²", True, lambda each: bures_matrix([one.moments for one in each])
+    ),
+    "emd": DistanceMeasure("Exact EMD", False, lambda each: emd_matrix(*_clouds(each))),
+    "diffusion": DistanceMeasure(
+        "Diffusion EMD", False, lambda each: diffusion_matrix(*_clouds(each))
+    ),
 }
 
 

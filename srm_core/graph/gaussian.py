@@ -20,14 +20,16 @@ class Moments:
     covariance: Matrix
 
     @classmethod
-    def from_rows(cls, rows: Array) -> "Moments":
+    def from_rows(cls, rows: Array, weights: Vector | None = None) -> "Moments":
         """Accumulate in float64, a batch at a time, whatever the type of `rows`."""
-        mean = rows.mean(axis=0, dtype=np.float64)
-        scatter = np.zeros((len(mean), len(mean)))
+        shares = np.full(len(rows), 1 / len(rows)) if weights is None else weights / weights.sum()
+        mean = rows.mean(axis=0, dtype=np.float64) if weights is None else shares @ rows
+        covariance = np.zeros((len(mean), len(mean)))
         for start in range(0, len(rows), BATCH_ROWS):
-            centred = rows[start : start + BATCH_ROWS] - mean
-            scatter += centred.T @ centred
-        return cls(mean, scatter / len(rows))
+            batch = slice(start, start + BATCH_ROWS)
+            scaled = (rows[batch] - mean) * np.sqrt(shares[batch, None])
+            covariance += scaled.T @ scaled
+        return cls(mean, covariance)
 
     def root(self) -> Matrix:
         """Return Σ^½. Singular covariances are normal, so round-off below zero is clipped."""

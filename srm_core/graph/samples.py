@@ -20,6 +20,7 @@ class InMemory:
 
     features: Array
     rows: Indices
+    weights: Vector | None = None  # of those rows
 
     @property
     def points(self) -> Array:
@@ -27,19 +28,21 @@ class InMemory:
 
     @property
     def mean(self) -> Vector:
-        return self.points.mean(axis=0, dtype=np.float64)
+        return np.average(self.points.astype(np.float64), axis=0, weights=self.weights)
 
     @property
     def variances(self) -> Vector:
-        return self.points.var(axis=0, dtype=np.float64)
+        return np.average((self.points - self.mean) ** 2, axis=0, weights=self.weights)
 
     @property
     def moments(self) -> Moments:
-        return Moments.from_rows(self.points)
+        return Moments.from_rows(self.points, self.weights)
 
 
 class Streamed:
     """One environment's running moments and a seeded sample, in memory that does not grow."""
+
+    weights = None
 
     def __init__(self, rows: Indices) -> None:
         self._rows = rows
@@ -86,14 +89,28 @@ class Samples:
 
 
 def gather_samples(
-    features: Features, inside: Sequence[Indices], held_out: Sequence[Indices] = ()
+    features: Features,
+    inside: Sequence[Indices],
+    held_out: Sequence[Indices] = (),
+    weights: Vector | None = None,
 ) -> Samples:
-    """Given each environment's rows, refer to an array, or read the features once in batches."""
+    """Given each environment's rows, refer to an array, or read the features once in batches.
+
+    `weights` has one number for each row of an array.
+    """
     shuffled = np.random.default_rng(0).permutation(np.concatenate(inside))
     dealt = np.split(shuffled, np.cumsum([len(rows) for rows in inside])[:-1])
     kinds = inside, dealt, held_out
     if not callable(features):
-        return Samples(*([InMemory(features, rows) for rows in each] for each in kinds))
+        return Samples(
+            *(
+                [
+                    InMemory(features, rows, None if weights is None else weights[rows])
+                    for rows in each
+                ]
+                for each in kinds
+            )
+        )
     streamed = [[Streamed(rows) for rows in each] for each in kinds]
     everything = np.unique(np.concatenate([*inside, *held_out]))
     for start in range(0, len(everything), STREAMED_ROWS):

@@ -10,11 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from srm_core.arrays import Array, Indices
+from srm_core.arrays import Array, Indices, Matrix, Vector
+from srm_core.errors import listing
 from srm_core.graph import DISTANCES, measure_distances
 from srm_core.graph.samples import Features, gather_samples
 from srm_core.study.building import Categories
-from srm_core.study.pieces import Grouping, Lazy, Pool, Split
+from srm_core.study.checks import has_label
+from srm_core.study.destination import DestinationRows
+from srm_core.study.pieces import Grouping, Lazy, Pool, Split, predictions_from
 from srm_core.study.study import Study
 
 HELD_OUT = "test-ood"
@@ -25,7 +28,7 @@ class SplitOutputs:
     """The pool's outputs on some rows."""
 
     rows: Indices
-    outputs: Array  # logits: (models, rows, classes), or (models, rows) of log-odds
+    outputs: Array  # (models, rows, classes) of logits, or (models, rows) of log-odds or values
     tags: Mapping[str, Any] = field(default_factory=dict)
 
 
@@ -43,22 +46,33 @@ def build_study(
     moment_rows: Indices | None = None,
     row_ids: Indices | None = None,
     unranked_groups: tuple[str, ...] = (),
+    row_weights: Vector | None = None,
+    keep_inputs: bool = False,
     precision: type[np.floating] = np.float64,
     **about: Any,
 ) -> Study:
     """Make a study. `labels`, `row_ids`, features and all categories cover every source row.
 
     Args:
-        labels: Positions in `pool.classes`.
+        labels: Positions in `pool.classes`, or floats if it has none. A test-ood row may have a
+            blank, −1 or NaN: then all those rows are the destination, and the others the split.
         splits: The evaluation splits. Those without rows are left out.
         groups: For worst-group scores.
         groupings: By name, the environments and the features that their graph is built from.
         held_out: Names the graph's held-out nodes, on the test-ood rows.
         moment_rows: The rows behind the graphs, if more than the fitting rows.
         row_ids: What to record for each row, if not its position.
+        row_weights: Above 0 on the rows that are used.
+        keep_inputs: Keep each row's features of the first grouping.
         precision: Of the stored probabilities of the fitting labels.
-        about: The study's `title`, `description`, `tags` and `parts`.
+        about: The study's `title`, `description`, `tags`, `parts` and `ordered`.
     """
+
+    def kept_features(rows: Indices) -> Matrix | None:
+        if not keep_inputs or graph_source != "features":
+            return None
+        _, features = next(iter(groupings.values()))
+        return features(rows) if callable(features) else features[rows]
 
     def make_split(given: SplitOutputs) -> Split:
         used = groups.take(given.rows)
@@ -70,22 +84,39 @@ def build_study(
             load_logits=partial(np.asarray, given.outputs),
             tags=given.tags,
             unranked_groups=unranked_groups,
+            row_weights=None if row_weights is None else row_weights[given.rows],
+            features=kept_features(given.rows),
+            task=pool.task,
         )
 
     fitting = make_split(fit)
     known = fit.rows if moment_rows is None else moment_rows
     outside = held_out.members(splits[HELD_OUT].rows) if HELD_OUT in splits else {}
+    destination = None
+    if outside and not has_label(labels[splits[HELD_OUT].rows]).all():
+        test = splits[HELD_OUT]
+        labelled = np.flatnonzero(has_label(labels[test.rows]))
+        destination = DestinationRows(
+            predictions=predictions_from(test.outputs, pool.task),
+            labelled=labelled,
+            labels=labels[test.rows[labelled]],
+            features=kept_features(test.rows),
+            name=listing(outside, 3),
+        ).as_destination(pool)
+        scored = SplitOutputs(test.rows[labelled], test.outputs[:, labelled], test.tags)
+        splits = {**splits, HELD_OUT: scored}
     return Study(
         pool=pool,
         fit=fitting,
         true_class_probabilities=fitting.true_class_probabilities().astype(precision, copy=False),
         splits={name: make_split(each) for name, each in splits.items() if len(each.rows)},
         groupings={
-            name: _grouping(environments, features, fit.rows, known, outside)
+            name: _grouping(environments, features, fit.rows, known, outside, row_weights)
             for name, (environments, features) in groupings.items()
         },
         graph_source=graph_source,
         provenance=provenance,
+        destination=destination,
         **{"title": "", "description": "", **about},
     )
 
@@ -96,11 +127,12 @@ def _grouping(
     fit_rows: Indices,
     moment_rows: Indices,
     held_out: Mapping[str, Indices],
+    row_weights: Vector | None = None,
 ) -> Grouping:
     """Each distance is measured when it is first used or saved."""
     fitted, members = environments.take(fit_rows), environments.members(moment_rows)
     inside = [members[name] for name in fitted.names]
-    samples = gather_samples(features, inside, list(held_out.values()))
+    samples = gather_samples(features, inside, list(held_out.values()), row_weights)
     return Grouping(
         environments=fitted.names,
         codes=fitted.codes,

@@ -8,10 +8,10 @@ from warnings import warn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from srm_core.arrays import Array, Indices, Matrix, Vector
+from srm_core.arrays import Array, Mask, Matrix, Vector
 from srm_core.errors import InputError, listing
 from srm_core.study.building import Categories, name_of
-from srm_core.study.pieces import by_class, probabilities_of
+from srm_core.study.pieces import predictions_from
 from srm_core.tasks.classification import PROBABILITY_FLOOR
 
 SUM_TOLERANCE = 0.02  # loose enough for probabilities that were saved with two decimals
@@ -21,9 +21,9 @@ SUM_TOLERANCE = 0.02  # loose enough for probabilities that were saved with two 
 class Outputs:
     """Checked predictions."""
 
-    logits: Array  # (models, rows, classes), or (models, rows) of log-odds
+    logits: Array  # (models, rows, classes), or (models, rows) of log-odds or predicted values
     models: tuple[str, ...]
-    classes: tuple[str, ...] | None  # None when the user named none
+    classes: tuple[str, ...] | None  # None when the user named none, and empty for regression
 
     @property
     def class_count(self) -> int:
@@ -45,15 +45,7 @@ def read_outputs(
             f"{what} has shape {values.shape}. Pass (models, rows, classes) with at least two "
             "classes, or (models, rows) for the second of two classes."
         )
-    if model_names is None:
-        model_names = [f"model {number + 1}" for number in range(len(values))]
-    models = _names(model_names, "model_names", len(values), "models")
-    for model, output in zip(models, values, strict=True):
-        if (row := _first_row(~np.isfinite(output))) is not None:
-            raise InputError(
-                f"The {what} of {model!r} hold NaN or infinity at row {row}. "
-                "Correct that prediction, or drop the row or the model."
-            )
+    models = _finite_models(values, what, model_names)
     if logits is None:
         values = np.stack([_logits_of(*each) for each in zip(values, models, strict=True)])
     elif values.min() >= 0 and values.max() <= 1:
@@ -66,17 +58,35 @@ def read_outputs(
     return Outputs(values, models, classes)
 
 
-def read_predictions(predictions: ArrayLike, task: str) -> Array:
-    """Return checked (models, rows, classes) probabilities, or (models, rows) for regression."""
-    if task == "classification":
-        logits = read_outputs(predictions, None, None, None).logits
-        return probabilities_of(by_class(logits)).transpose(0, 2, 1)
+def read_values(predictions: ArrayLike, model_names: Sequence[str] | None) -> Outputs:
+    """Check a regression pool's predictions."""
     values = _numbers(predictions, "predictions")
     if values.ndim != 2 or not values.size:
-        raise InputError(f"predictions has shape {values.shape}. Pass (models, rows).")
-    if (row := _first_row(~np.isfinite(values.T))) is not None:
-        raise InputError(f"predictions holds NaN or infinity at row {row}. Correct or drop it.")
-    return values
+        raise InputError(
+            f"predictions has shape {values.shape}. Pass (models, rows) of predicted values. "
+            "A classifier's outputs go in probabilities=."
+        )
+    return Outputs(values, _finite_models(values, "predictions", model_names), ())
+
+
+def read_predictions(predictions: ArrayLike, task: str) -> Array:
+    """Return checked (models, rows, classes) probabilities, or (models, rows) for regression."""
+    if task == "regression":
+        return predictions_from(read_values(predictions, None).logits, task)
+    return predictions_from(read_outputs(predictions, None, None, None).logits, task)
+
+
+def _finite_models(values: Array, what: str, names: Sequence[str] | None) -> tuple[str, ...]:
+    if names is None:
+        names = [f"model {number + 1}" for number in range(len(values))]
+    models = _names(names, "model_names", len(values), "models")
+    for model, output in zip(models, values, strict=True):
+        if (row := _first_row(~np.isfinite(output))) is not None:
+            raise InputError(
+                f"The {what} of {model!r} hold NaN or infinity at row {row}. "
+                "Correct that prediction, or drop the row or the model."
+            )
+    return models
 
 
 def _logits_of(probabilities: Array, model: str) -> Array:
@@ -100,32 +110,79 @@ def _logits_of(probabilities: Array, model: str) -> Array:
     return logits
 
 
-def read_column(values: ArrayLike, what: str, rows: int) -> Categories:
-    """Read one value per row, with none missing."""
+def is_blank(values: ArrayLike) -> Mask:
     from pandas import isna  # slow to import, and opening a saved study does not need it
 
+    return isna(_as_array(values))
+
+
+def has_label(labels: Array) -> Mask:
+    """A blank is −1 among class positions, and NaN among values."""
+    return ~np.isnan(labels) if labels.dtype.kind == "f" else labels >= 0
+
+
+def _as_array(values: ArrayLike) -> Array:
     # As objects, because NumPy would turn a NaN among strings into the text "nan".
-    column = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+    return np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+
+
+def _one_per_row(
+    values: ArrayLike, what: str, rows: int, may_be_blank: Mask | None = None
+) -> Array:
+    column = _as_array(values)
     if column.shape != (rows,):
         raise InputError(
             f"{what} has shape {column.shape}, but the predictions have {rows} rows. Pass one "
             "value per row, and check that the predictions' shape starts (models, rows)."
         )
-    if (row := _first_row(isna(column))) is not None:
+    is_missing = is_blank(column) if may_be_blank is None else is_blank(column) & ~may_be_blank
+    if (row := _first_row(is_missing)) is not None:
         raise InputError(f"{what} is missing (NaN or None) at row {row}. Fill or drop that row.")
-    return Categories.from_values(column)
+    return column
 
 
-def read_labels(labels: ArrayLike, outputs: Outputs) -> tuple[Indices, tuple[str, ...]]:
-    """Return each row's class position, and the class names."""
-    found = read_column(labels, "labels", outputs.logits.shape[1])
-    count = outputs.class_count
+def read_column(values: ArrayLike, what: str, rows: int) -> Categories:
+    """Read one value per row, with none missing."""
+    return Categories.from_values(_one_per_row(values, what, rows))
+
+
+def read_row_weights(values: ArrayLike, rows: int) -> Vector:
+    weights = _numbers(_one_per_row(values, "sample_weight", rows), "sample_weight")
+    if (row := _first_row(np.isinf(weights) | (weights < 0))) is not None:
+        raise InputError(
+            f"sample_weight is {weights[row]:g} at row {row}. Give a finite number, 0 or more."
+        )
+    return weights.astype(np.float64)
+
+
+def read_labels(
+    labels: ArrayLike, outputs: Outputs, may_be_blank: Mask | None = None
+) -> tuple[Array, tuple[str, ...]]:
+    """Return each row's class position or value, with blanks as in `has_label`, and the classes."""
+    column = _one_per_row(labels, "labels", outputs.logits.shape[1], may_be_blank)
+    rows = np.flatnonzero(~is_blank(column))
+    if outputs.classes == ():
+        values = np.full(len(column), np.nan)
+        values[rows] = _numbers(column[rows], "labels for predictions= (regression)")
+        if (row := _first_row(np.isinf(values))) is not None:
+            raise InputError(f"labels is infinite at row {row}. Correct or drop that row.")
+        return values, ()
+    typed = np.asarray(column[rows].tolist()) if isinstance(labels, list | tuple) else column
+    codes = np.full(len(column), -1)
+    codes[rows], classes = _class_positions(column[rows], rows, outputs, typed.dtype.kind in "iuf")
+    return codes, classes
+
+
+def _class_positions(
+    labels: Array, rows: Array, outputs: Outputs, is_numbers: bool
+) -> tuple[Array, tuple[str, ...]]:
+    found, count = Categories.from_values(labels), outputs.class_count
     positions = tuple(str(position) for position in range(count))
     classes = outputs.classes
     if classes is None:
         if count == 2 and set(found.names) <= {"False", "True"}:
             classes = ("False", "True")
-        elif len(found.names) == count and np.asarray(labels).dtype.kind not in "iuf":
+        elif len(found.names) == count and not is_numbers:
             # scikit-learn's order, which is how such predictions are usually laid out.
             classes = positions if found.names == positions else tuple(sorted(found.names))
         else:
@@ -136,7 +193,7 @@ def read_labels(labels: ArrayLike, outputs: Outputs) -> tuple[Indices, tuple[str
 
     known = max(classes, positions, key=lambda names: len(set(names) & set(found.names)))
     unknown = next(name for name in found.names if name not in known)
-    row = _first_row(found.codes == found.names.index(unknown))
+    row = rows[found.codes == found.names.index(unknown)][0]
     raise InputError(
         f"The label {unknown!r} at row {row} is unknown: the models predict {count} classes "
         f"({listing(known)}). Correct the label, or name the classes in order with class_names=."

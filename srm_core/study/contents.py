@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from srm_core.arrays import Matrix
+from srm_core.study.destination import Destination
 from srm_core.study.pieces import Grouping, Part, Pool, Split
 
 
@@ -22,8 +23,10 @@ class Contents:
     provenance: Mapping[str, Any]
     tags: Mapping[str, Any] = field(default_factory=dict)  # dataset, held_out, trial
     parts: Mapping[str, Part] = field(default_factory=dict)
+    ordered: bool = False  # the first grouping's environments are periods, in natural order
+    destination: Destination | None = None  # the held-out rows, if any of them lacks a label
 
     @property
     def task(self) -> str:
         """Either "classification" or "regression"."""
-        return "classification" if self.pool.classes else "regression"
+        return self.pool.task

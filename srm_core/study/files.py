@@ -14,7 +14,7 @@ from srm_core.arrays import Array
 from srm_core.errors import InputError
 
 FORMAT = "srm-lab study"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "study.json"
 PART_MANIFEST = "part.json"
 PARTS = "parts"

@@ -6,7 +6,7 @@ from warnings import warn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from srm_core.arrays import Array, Mask, Matrix
+from srm_core.arrays import Array, Mask, Matrix, Vector
 from srm_core.errors import InputError, listing, require_one_of
 from srm_core.study import checks
 from srm_core.study.builder import HELD_OUT, SplitOutputs, build_study, make_provenance
@@ -26,21 +26,33 @@ def study_from_arrays(
     holdout: Iterable[object] | None,
     groups: ArrayLike | None,
     tags: Mapping[str, object],
+    sample_weight: ArrayLike | None,
+    ordered: bool,
+    keep_inputs: bool,
 ) -> Study:
     count = outputs.logits.shape[1]
-    label_codes, classes = checks.read_labels(labels, outputs)
     places = checks.read_column(environments, "environments", count)
     scored_by = places if groups is None else checks.read_column(groups, "groups", count)
     given = None if features is None else checks.read_features(features, count)
     is_held_out = held_out_rows(places, holdout, "environments")
+    targets, classes = checks.read_labels(labels, outputs, may_be_blank=is_held_out)
+    if keep_inputs and given is None:
+        raise InputError("keep_inputs=True keeps the features. Pass features=, or leave it out.")
+    weights = None if sample_weight is None else checks.read_row_weights(sample_weight, count)
+    counts = np.ones(count, dtype=bool) if weights is None else _rows_that_count(weights, places)
     fit, test = (
         SplitOutputs(rows, outputs.logits.take(rows, axis=1))
-        for rows in map(np.flatnonzero, (~is_held_out, is_held_out))
+        for rows in map(np.flatnonzero, (counts & ~is_held_out, counts & is_held_out))
     )
-    points = output_features(outputs.logits) if given is None else given.copy()
+    if given is not None:
+        points = given.copy()  # distances are measured later, when the caller's may have changed
+    elif classes:
+        points = output_features(outputs.logits)
+    else:
+        points = value_features(outputs.logits)
     study = build_study(
         pool=Pool(outputs.models, classes, tuple({} for _ in outputs.models)),
-        labels=label_codes,
+        labels=targets,
         fit=fit,
         splits={HELD_OUT: test},
         groups=scored_by,
@@ -48,15 +60,40 @@ def study_from_arrays(
         held_out=places,
         graph_source="outputs" if given is None else "features",
         provenance=make_provenance("Study.from_arrays"),
+        row_weights=weights,
+        ordered=bool(ordered),
+        keep_inputs=keep_inputs,
         tags={str(key): name_of(value) for key, value in tags.items()},
     )
-    if is_worse_than_chance(study.true_class_probabilities, len(classes)):
+    if not classes and _look_like_probabilities(fit.outputs, study.fit.labels):
+        warn(
+            "predictions= means regression, but these are from 0 to 1 and every label is 0 or 1. "
+            "If they are probabilities, pass probabilities=.",
+            stacklevel=3,
+        )
+    if classes and is_worse_than_chance(study.true_class_probabilities, len(classes)):
         warn(
             f"Every model does worse than chance with the classes in the order {listing(classes)}. "
             "Check that order (class_names=); (models, rows) is for the second class.",
             stacklevel=3,
         )
     return study
+
+
+def _rows_that_count(weights: Vector, places: Categories) -> Mask:
+    """A row of weight 0 is left out, which must not make an environment vanish."""
+    if empty := [
+        repr(places.names[code]) for code in np.flatnonzero(np.bincount(places.codes, weights) == 0)
+    ]:
+        raise InputError(
+            f"sample_weight is zero on every row of the environment {listing(empty)}. "
+            "Give a row there some weight, or drop those rows."
+        )
+    return weights > 0
+
+
+def _look_like_probabilities(values: Matrix, labels: Vector) -> bool:
+    return set(np.unique(labels)) == {0, 1} and values.min() >= 0 and values.max() <= 1
 
 
 def held_out_rows(places: Categories, holdout: Iterable[object] | None, where: str) -> Mask:
@@ -77,6 +114,11 @@ def held_out_rows(places: Categories, holdout: Iterable[object] | None, where: s
 def is_worse_than_chance(true_class: Matrix, class_count: int) -> bool:
     """Say whether every model is, which means that the classes are in the wrong order."""
     return len(true_class) >= 30 and true_class.mean(axis=0).max() < 0.8 / class_count
+
+
+def value_features(values: Matrix) -> Matrix:
+    """Return a regression pool's predictions per row, or their mean if that is too wide."""
+    return values.mean(axis=0)[:, None] if len(values) > MOST_OUTPUT_FEATURES else values.T.copy()
 
 
 def output_features(logits: Array) -> Matrix:

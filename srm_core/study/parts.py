@@ -18,7 +18,7 @@ MOST_UNPACKED_BYTES = 10**9
 def pack(arrays: Mapping[str, Array]) -> bytes:
     """Return a compressed .npz without timestamps, so that equal arrays give equal bytes."""
     content = io.BytesIO()
-    np.savez_compressed(content, **arrays)
+    np.savez_compressed(content, **arrays)  # type: ignore[arg-type]
     return content.getvalue()
 
 

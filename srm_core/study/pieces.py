@@ -43,25 +43,32 @@ class Pool:
     """The trained models."""
 
     models: tuple[str, ...]
-    classes: tuple[str, ...]
+    classes: tuple[str, ...]  # none for regression
     details: tuple[Mapping[str, Any], ...]  # per model: hyperparameters, what it trained on
     kind: str = ""  # one word, such as "specialists"
     description: str = ""
 
+    @property
+    def task(self) -> str:
+        return "classification" if self.classes else "regression"
+
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """A set of labelled rows, with every model's logits on them."""
+    """A set of labelled rows, with every model's outputs on them."""
 
-    labels: Indices
+    labels: Array  # positions in the classes, or floats for regression
     row_ids: Indices  # positions in the source data
     groups: Indices  # into `group_names`, for worst-group scores
     group_names: tuple[str, ...]
     # Returns (models, rows, classes), or (models, rows) of log-odds for two classes.
+    # For regression, (models, rows) of the predicted values.
     load_logits: Callable[[], Array] = field(repr=False)
     tags: Mapping[str, Any] = field(default_factory=dict)  # such as corruption and severity
     unranked_groups: tuple[str, ...] = ()  # catch-alls that never count as the worst group
-    row_weights: Vector | None = None
+    row_weights: Vector | None = None  # all above 0
+    features: Matrix | None = None  # the first grouping's, if they were kept
+    task: str = "classification"
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -77,8 +84,8 @@ class Split:
         return self.load_logits()
 
     def predictions(self, rows: Indices | slice = slice(None)) -> Array:
-        """Return (models, rows, classes) of floored probabilities."""
-        return probabilities_of(self.logit_block(rows)).transpose(0, 2, 1)
+        """Return (models, rows, classes) of floored probabilities, or (models, rows) of values."""
+        return predictions_from(self.stored_logits[:, rows], self.task)
 
     def logit_block(self, rows: Indices | slice = slice(None)) -> Array:
         return by_class(self.stored_logits[:, rows])
@@ -90,13 +97,24 @@ class Split:
         return [rows[start : start + step] for start in range(0, len(rows), step)]
 
     def true_class_probabilities(self) -> Matrix:
-        """Return each model's probability of each row's label, as (rows, models)."""
+        """Return each model's probability of each row's label, as (rows, models).
+
+        Regression has none, and gives the predicted values.
+        """
+        if self.task == "regression":
+            return self.predictions().T
         return np.concatenate(
             [
                 probabilities_of(self.logit_block(rows))[:, self.labels[rows], range(len(rows))].T
                 for rows in self.blocks()
             ]
         )
+
+
+def predictions_from(stored: Array, task: str) -> Array:
+    if task == "regression":
+        return np.array(stored, dtype=np.float64)
+    return probabilities_of(by_class(stored)).transpose(0, 2, 1)
 
 
 def by_class(logits: Array) -> Array:

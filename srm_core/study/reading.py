@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from srm_core.arrays import Indices
+from srm_core.arrays import Array, Indices
 from srm_core.errors import InputError
 from srm_core.graph import Distances
 from srm_core.study import files
 from srm_core.study.contents import Contents
+from srm_core.study.destination import Destination, DestinationRows
 from srm_core.study.pieces import Grouping, Lazy, Part, Pool, Split
 
 Entry = dict[str, Any]
@@ -26,19 +27,24 @@ def read_study(folder: Path) -> Contents:
         document = reader.document
         _check_version(document, folder)
         pool = _pool(document["pool"])
-        if not pool.models or len(pool.classes) < 2:
-            raise ValueError("its pool has no model, or fewer than two classes")
+        task = document.get("task", "classification")
+        if not pool.models or len(pool.classes) == 1 or task != pool.task:
+            raise ValueError("its pool has no model, or the wrong number of classes for its task")
         fit = _split(reader, document["fit"], pool)
         if not document["groupings"]:
             raise ValueError("it has no grouping")
-        true_class = document["fit"]["true_class_probabilities"]
+        if pool.classes:
+            file = document["fit"]["true_class_probabilities"]
+            true_class = reader.array(file, (len(fit), len(pool.models)))
+        else:
+            true_class = fit.true_class_probabilities()
         part_folders = sorted(folder.glob(f"{files.PARTS}/*/{files.PART_MANIFEST}"))
         return Contents(
             title=str(document["title"]),
             description=str(document["description"]),
             pool=pool,
             fit=fit,
-            true_class_probabilities=reader.array(true_class, (len(fit), len(pool.models))),
+            true_class_probabilities=true_class,
             splits={str(each["name"]): _split(reader, each, pool) for each in document["splits"]},
             groupings={
                 str(each["name"]): _grouping(reader, each, len(fit))
@@ -48,6 +54,8 @@ def read_study(folder: Path) -> Contents:
             provenance=dict(document["provenance"]),
             tags=dict(document["tags"]),
             parts=Lazy({path.parent.name: partial(_part, path.parent) for path in part_folders}),
+            ordered=bool(document.get("ordered")),
+            destination=_destination(reader, document.get("destination"), pool),
         )
 
 
@@ -76,16 +84,56 @@ def _pool(entry: Entry) -> Pool:
 
 def _split(reader: files.FolderReader, entry: Entry, pool: Pool) -> Split:
     rows, group_names = entry["rows"], _names(entry["group_names"])
-    shape = (len(pool.models), rows, len(pool.classes))
+    if not rows:
+        raise ValueError("a split has no rows")
+    weights = reader.array(entry["row_weights"], (rows,)) if "row_weights" in entry else None
+    if weights is not None and weights.min() <= 0:
+        raise ValueError(f"{entry['row_weights']} holds a weight that is not above 0")
+    shape = _predictions_shape(pool, rows)
     shapes = [shape, shape[:2]] if len(pool.classes) == 2 else [shape]
     return Split(
-        labels=_codes(reader, entry["labels"], rows, len(pool.classes), all_used=False),
+        labels=_labels(reader, entry["labels"], rows, pool),
         row_ids=reader.array(entry["row_ids"], (rows,)).astype(np.intp),
         groups=_codes(reader, entry["groups"], rows, len(group_names), all_used=True),
         group_names=group_names,
-        load_logits=reader.deferred_array(entry["logits"], *shapes),
+        load_logits=reader.deferred_array(entry["logits" if pool.classes else "values"], *shapes),
         tags=dict(entry["tags"]),
         unranked_groups=_names(entry["unranked_groups"]),
+        row_weights=weights,
+        features=_features(reader, entry),
+        task=pool.task,
+    )
+
+
+def _destination(reader: files.FolderReader, entry: Entry | None, pool: Pool) -> Destination | None:
+    if entry is None:
+        return None
+    rows, labelled = entry["rows"], entry["labelled_rows"]
+    return DestinationRows(
+        predictions=reader.array(entry["predictions"], _predictions_shape(pool, rows)),
+        labelled=_codes(reader, entry["labelled"], labelled, rows, all_used=False),
+        labels=_labels(reader, entry["labels"], labelled, pool),
+        features=_features(reader, entry),
+        name=str(entry["name"]),
+    ).as_destination(pool)
+
+
+def _predictions_shape(pool: Pool, rows: int) -> tuple[int, ...]:
+    shape = len(pool.models), rows
+    return (*shape, len(pool.classes)) if pool.classes else shape
+
+
+def _labels(reader: files.FolderReader, name: str, rows: int, pool: Pool) -> Array:
+    if pool.classes:
+        return _codes(reader, name, rows, len(pool.classes), all_used=False)
+    return reader.array(name, (rows,)).astype(np.float64)
+
+
+def _features(reader: files.FolderReader, entry: Entry) -> Array | None:
+    if "features" not in entry:
+        return None
+    return reader.array(
+        entry["features"], (entry["rows"], reader.document["groupings"][0]["features"])
     )
 
 
@@ -128,6 +176,6 @@ def _names(names: Any) -> tuple[str, ...]:
 
 def _codes(reader: files.FolderReader, name: str, rows: int, count: int, all_used: bool) -> Indices:
     codes = reader.array(name, (rows,)).astype(np.intp)
-    if codes.min() < 0 or codes.max() >= count or (all_used and len(np.unique(codes)) < count):
+    if (codes < 0).any() or (codes >= count).any() or (all_used and len(np.unique(codes)) < count):
         raise ValueError(f"{name} does not match the {count} names in {files.MANIFEST}")
     return codes

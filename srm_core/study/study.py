@@ -11,12 +11,13 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from srm_core.arrays import Vector
+from srm_core.arrays import Array, Vector
 from srm_core.errors import InputError, require_one_of
-from srm_core.study import archive, catalog, checks, reading, saving, scores
+from srm_core.study import archive, catalog, checks, display, reading, saving, scores
 from srm_core.study.contents import Contents
-from srm_core.study.pieces import Grouping
+from srm_core.study.pieces import Grouping, Split
 from srm_core.study.scores import COMBINATIONS, Scores
+from srm_core.study.shares import read_named_shares
 
 
 @runtime_checkable
@@ -41,6 +42,15 @@ class Study(Contents):
     >>> len(study.models), len(study.environments), len(study.classes)
     (10, 10, 2)
     """
+
+    @staticmethod
+    def names() -> list[str]:
+        """Return the names that `open` accepts: the bundled studies, then those in ./studies.
+
+        >>> "adult" in Study.names()
+        True
+        """
+        return list(catalog.available_studies())
 
     @classmethod
     def open(cls, source: str | PathLike[str]) -> "Study":
@@ -71,20 +81,26 @@ class Study(Contents):
         environments: ArrayLike,
         probabilities: ArrayLike | None = None,
         logits: ArrayLike | None = None,
+        predictions: ArrayLike | None = None,
         features: ArrayLike | None = None,
         holdout: Iterable[object] | None = None,
         groups: ArrayLike | None = None,
         model_names: Sequence[str] | None = None,
         class_names: Sequence[object] | None = None,
         tags: Mapping[str, object] | None = None,
+        sample_weight: ArrayLike | None = None,
+        ordered: bool = False,
+        keep_inputs: bool = False,
     ) -> "Study":
         """Build a study from predictions on rows that the models did not train on.
 
         Args:
-            labels: One per row: a class's position, or its name.
+            labels: One per row: a class's position or name, or a number for regression. Held-out
+                rows may have None or NaN, and then become `study.destination`.
             environments: One value per row.
             probabilities: (models, rows, classes), or (models, rows) for the second of two classes.
             logits: Instead of `probabilities`, in the same shapes.
+            predictions: Instead of both, for regression: (models, rows) of predicted values.
             features: (rows, features), used as given. Without them the graph is built from the
                 models' outputs.
             holdout: Environments that become the `test-ood` split.
@@ -92,6 +108,10 @@ class Study(Contents):
             model_names: One per model.
             class_names: One per class, in the order of the last axis.
             tags: `dataset`, `held_out` and `trial` place the study in a benchmark table.
+            sample_weight: One number per row, for the risks, the scores and the graph. A row of
+                weight 2 counts as two rows, and one of weight 0 is left out.
+            ordered: The environments are periods, in sorted order.
+            keep_inputs: Keep each row's features, so that `recommend` can say how they shifted.
 
         >>> study = Study.from_arrays(
         ...     probabilities=[[0.9, 0.2, 0.6], [0.7, 0.4, 0.1]],
@@ -104,14 +124,26 @@ class Study(Contents):
         """
         from srm_core.study.from_arrays import study_from_arrays  # it imports this class
 
+        if sum(each is not None for each in (probabilities, logits, predictions)) != 1:
+            raise InputError(
+                "Pass either probabilities= or logits=, and not both; or, for regression, "
+                "predictions= alone."
+            )
+        if predictions is not None and class_names is not None:
+            raise InputError("predictions= is for regression. With classes, pass probabilities=.")
         study = study_from_arrays(
-            checks.read_outputs(probabilities, logits, model_names, class_names),
+            checks.read_outputs(probabilities, logits, model_names, class_names)
+            if predictions is None
+            else checks.read_values(predictions, model_names),
             labels=labels,
             environments=environments,
             features=features,
             holdout=holdout,
             groups=groups,
             tags=tags or {},
+            sample_weight=sample_weight,
+            ordered=ordered,
+            keep_inputs=keep_inputs,
         )
         return cls(**vars(study))
 
@@ -138,6 +170,22 @@ class Study(Contents):
     def classes(self) -> list[str]:
         """The classes' names, in the order of the last axis of the probabilities."""
         return list(self.pool.classes)
+
+    def predictions(self, split: str = "test-ood") -> Array:
+        """Return (models, rows, classes) of probabilities, or (models, rows) for regression.
+
+        >>> Study.open("adult").predictions().shape
+        (10, 3275, 2)
+        """
+        return self._split(split).predictions()
+
+    def labels(self, split: str = "test-ood") -> Array:
+        """Return (rows,) of positions in `classes`, or of values for regression.
+
+        >>> Study.open("adult").labels().shape
+        (3275,)
+        """
+        return self._split(split).labels.copy()
 
     def grouping(self, name: str | None = None) -> Grouping:
         """Return one division into environments, by default the first.
@@ -181,7 +229,8 @@ class Study(Contents):
     ) -> Scores:
         """Score a solution, or one weight per model, on a split. `"fit"` is the fitting rows.
 
-        `combine` defaults to the solution's own, and to "probabilities" for bare weights.
+        `combine` defaults to the solution's own, and to "probabilities" for bare weights. A
+        dictionary or a pandas Series of weights is matched to the models by name.
 
         >>> study = Study.from_arrays(
         ...     probabilities=[[0.9, 0.8], [0.7, 0.1]], labels=[1, 0], environments=["a", "b"]
@@ -189,24 +238,29 @@ class Study(Contents):
         >>> study.evaluate([1, 0], "fit").group_accuracy
         {'a': 1.0, 'b': 0.0}
         """
-        splits = {**self.splits, "fit": self.fit}
-        if split != "fit" and not self.splits:
-            raise InputError(
-                f"This study has no held-out rows, so no split {split!r}. Build it with a holdout, "
-                "or pass split='fit' for scores on the rows that the weights were fitted on."
-            )
-        require_one_of(split, splits, "split", "this study")
+        rows = self._split(split)
         if isinstance(solution, HasWeights):
             weights = self.pool_weights(solution.weights, solution.models)
             combine = combine or solution.combine
         else:
-            weights = checks.read_shares(solution, "weights", len(self.pool.models), "model")
+            weights = read_named_shares(solution, "weights", self.pool.models, "model")
             combine = combine or "probabilities"
         require_one_of(combine, COMBINATIONS, "way to combine models called")
-        return scores.evaluate(splits[split], scores.Weighted(weights, combine))
+        return scores.evaluate(rows, scores.Weighted(weights, combine))
+
+    def _split(self, name: str) -> Split:
+        splits = {**self.splits, "fit": self.fit}
+        if name != "fit" and not self.splits:
+            cause = "labels on its held-out rows" if self.destination else "held-out rows"
+            raise InputError(
+                f"This study has no {cause}, so no split {name!r}. Build it with a labelled "
+                "holdout, or pass split='fit' for the rows that the weights are fitted on."
+            )
+        require_one_of(name, splits, "split", "this study")
+        return splits[name]
 
     def __repr__(self) -> str:
-        return (
-            f"<Study of {len(self.models)} models, {len(self.environments)} "
-            f"environments, {len(self.fit):,} fitting rows, splits {list(self.splits)}>"
-        )
+        return display.study_text(self)
+
+    def _repr_html_(self) -> str:
+        return display.study_html(self)

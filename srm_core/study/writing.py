@@ -1,12 +1,15 @@
 """Write the study format. docs/study-format.md describes it."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from srm_core.arrays import Array
 from srm_core.study import files
 from srm_core.study.contents import Contents
+from srm_core.study.destination import read_destination
 from srm_core.study.pieces import Grouping, Part, Split
 
 
@@ -23,10 +26,16 @@ def write_files(study: Contents, folder: Path) -> None:
 
     # Files are numbered, because users' names need not be valid file names.
     writer, pool = files.FolderWriter(folder), study.pool
-    true_class = writer.array("fit/true-class-probabilities", study.true_class_probabilities)
+    fit = _split(writer, "fit", study.fit)
+    if pool.classes:
+        fit["true_class_probabilities"] = writer.array(
+            "fit/true-class-probabilities", study.true_class_probabilities
+        )
+    newer = _since_version_2(writer, study)
     document = {
         "format": files.FORMAT,
-        "version": files.FORMAT_VERSION,
+        "version": 2 if newer else 1,  # the oldest that will do, so that older releases open it
+        **newer,
         "title": study.title,
         "description": study.description,
         "tags": dict(study.tags),
@@ -41,7 +50,7 @@ def write_files(study: Contents, folder: Path) -> None:
                 for name, details in zip(pool.models, pool.details, strict=True)
             ],
         },
-        "fit": {**_split(writer, "fit", study.fit), "true_class_probabilities": true_class},
+        "fit": fit,
         "splits": [
             {"name": name, **_split(writer, f"splits/{number}", split)}
             for number, (name, split) in enumerate(study.splits.items())
@@ -54,16 +63,52 @@ def write_files(study: Contents, folder: Path) -> None:
     writer.manifest(files.MANIFEST, document)
 
 
+def _since_version_2(writer: files.FolderWriter, study: Contents) -> dict[str, Any]:
+    """Return the keys that version 2 added, or nothing if the study needs none of that version."""
+    splits = [study.fit, *study.splits.values()]
+    has_more = any(each.row_weights is not None or each.features is not None for each in splits)
+    if not (has_more or study.ordered or study.destination or study.task != "classification"):
+        return {}
+    destination = None
+    if study.destination:
+        rows = read_destination(study.destination, study.pool)
+        arrays = {
+            name: getattr(rows, name) for name in ("predictions", "labelled", "labels", "features")
+        }
+        destination = {
+            "name": rows.name,
+            "rows": rows.predictions.shape[1],
+            "labelled_rows": len(rows.labelled),
+            **_arrays(writer, "destination", arrays),
+        }
+    return {"task": study.task, "ordered": study.ordered, "destination": destination}
+
+
+def _arrays(
+    writer: files.FolderWriter, prefix: str, arrays: Mapping[str, Array | None]
+) -> dict[str, str]:
+    return {
+        key: writer.array(f"{prefix}/{key.replace('_', '-')}", values)
+        for key, values in arrays.items()
+        if values is not None
+    }
+
+
 def _split(writer: files.FolderWriter, prefix: str, split: Split) -> dict[str, Any]:
+    arrays = {
+        "values" if split.task == "regression" else "logits": split.stored_logits,
+        "labels": split.labels,
+        "row_ids": split.row_ids,
+        "groups": split.groups,
+        "row_weights": split.row_weights,
+        "features": split.features,
+    }
     return {
         "rows": len(split),
         "tags": dict(split.tags),
         "group_names": split.group_names,
         "unranked_groups": split.unranked_groups,
-        "logits": writer.array(f"{prefix}/logits", split.stored_logits),
-        "labels": writer.array(f"{prefix}/labels", split.labels),
-        "row_ids": writer.array(f"{prefix}/row-ids", split.row_ids),
-        "groups": writer.array(f"{prefix}/groups", split.groups),
+        **_arrays(writer, prefix, arrays),
     }
 
 

@@ -82,7 +82,7 @@ def test_diffusion_emd_matches_dense_matrix_powers(samples):
 def test_diffusion_emd_orders_shifts_as_exact_emd_does():
     rng = np.random.default_rng(0)
     clouds = [rng.normal(size=(300, 2)) + 0.4 * shift for shift in range(6)]
-    exact, diffused = (squareform(DISTANCES[name].between(clouds)) for name in ("emd", "diffusion"))
+    exact, diffused = (squareform(measured(name, clouds).between) for name in ("emd", "diffusion"))
     assert spearmanr(exact, diffused).statistic > 0.9
 
 

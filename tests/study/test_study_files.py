@@ -137,7 +137,7 @@ DAMAGE = {
     "lacks 'pool'": lambda f: edit_manifest(f, lambda d: d.pop("pool")),
     "has shape": lambda f: edit_manifest(f, lambda d: d["pool"]["models"].pop()),
     "outside its folder": lambda f: edit_manifest(f, lambda d: d["fit"].update(labels="../x.npy")),
-    "version 2.*Upgrade": lambda f: edit_manifest(f, lambda d: d.update(version=2)),
+    "version 3.*Upgrade": lambda f: edit_manifest(f, lambda d: d.update(version=3)),
     "allow_pickle=False": plant_pickle,
     "no such folder.*adult": shutil.rmtree,
 }

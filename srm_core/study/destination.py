@@ -1,0 +1,79 @@
+"""Rows of the place or period where an ensemble will run."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from srm_core.arrays import Array, Indices, Matrix
+from srm_core.errors import InputError, listing
+from srm_core.study import checks
+from srm_core.study.pieces import Pool
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Destination:
+    """The pool's predictions on rows of the place or period where the ensemble will run.
+
+    Attributes:
+        predictions: (models, rows, classes) of probabilities, (models, rows) for the second of two
+            classes, or (models, rows) of values for regression. Models are in the study's order.
+        labels: One per row, as in `Study.from_arrays`. None or NaN marks a row without one.
+        features: (rows, features), with the columns that the study's graph was built from.
+        name: For display, such as "2025".
+
+    >>> Destination([[0.9, 0.2, 0.6], [0.7, 0.4, 0.1]], labels=[1, None, None], name="2025")
+    <Destination '2025' of 3 rows, 1 labelled>
+    """
+
+    predictions: ArrayLike
+    labels: ArrayLike | None = None
+    features: ArrayLike | None = None
+    name: str = ""
+
+    def __repr__(self) -> str:
+        rows = np.shape(self.predictions)[1:2] or (0,)
+        labelled = 0 if self.labels is None else np.sum(~checks.is_blank(self.labels))
+        name = f" {self.name!r}" if self.name else ""
+        return f"<Destination{name} of {rows[0]:,} rows, {labelled:,} labelled>"
+
+
+@dataclass(frozen=True, eq=False)
+class DestinationRows:
+    """A destination that was checked against a pool."""
+
+    predictions: Array  # (models, rows, classes), or (models, rows) for regression
+    labelled: Indices  # the rows that have a label
+    labels: Array  # of those rows: positions in the classes, or values
+    features: Matrix | None
+    name: str
+
+    def as_destination(self, pool: Pool) -> Destination:
+        """Return the public form. Classes go by name, because a name can look like a position."""
+        labels = np.full(self.predictions.shape[1], None if pool.classes else np.nan)
+        labels[self.labelled] = np.take(pool.classes, self.labels) if pool.classes else self.labels
+        given = labels if len(self.labelled) else None
+        return Destination(self.predictions, given, self.features, self.name)
+
+
+def read_destination(destination: Destination, pool: Pool) -> DestinationRows:
+    if not isinstance(destination, Destination):
+        raise InputError(
+            f"destination must be a Destination, not a {type(destination).__name__}. "
+            "Pass Destination(predictions=...)."
+        )
+    predictions = checks.read_predictions(destination.predictions, pool.task)
+    models, rows, *classes = predictions.shape
+    if models != len(pool.models) or sum(classes) != len(pool.classes):
+        wanted = f", {len(pool.classes)}" if pool.classes else ""
+        raise InputError(
+            f"The destination's predictions have shape {np.shape(destination.predictions)}. Pass "
+            f"({len(pool.models)}, rows{wanted}), with the models in the study's order: "
+            f"{listing(pool.models)}."
+        )
+    given = np.full(rows, np.nan) if destination.labels is None else destination.labels
+    outputs = checks.Outputs(predictions, pool.models, pool.classes)
+    labels, _ = checks.read_labels(given, outputs, may_be_blank=np.ones(rows, dtype=bool))
+    labelled, features = np.flatnonzero(checks.has_label(labels)), destination.features
+    features = None if features is None else checks.read_features(features, rows)
+    return DestinationRows(predictions, labelled, labels[labelled], features, str(destination.name))
