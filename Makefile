@@ -1,19 +1,21 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# An environment that works is updated by its own Python, whichever made it.
+INSTALL := $(if $(wildcard $(VENV)/.app),$(BIN)/python,$(PYTHON)) scripts/install.py $(VENV)
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
-.PHONY: run test test-fast lint benchmark
+.PHONY: run test test-fast lint check-js benchmark
 
 run: $(VENV)/.app
 	$(BIN)/srm-lab app $(ARGS)
 
 test: $(VENV)/.dev $(VENV)/.browser
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(PYTEST) $(ARGS)
 
 # No test here imports torch or starts a browser.
 test-fast: $(VENV)/.dev
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile \
-	  -m 'not (slow or torch or browser)' $(ARGS)
+	$(PYTEST) -m 'not slow and not torch and not browser' $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -21,18 +23,19 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+check-js: node_modules/.package-lock.json
+	npm run --silent lint
+	npm test --silent
+
 benchmark: $(VENV)/.dev $(VENV)/.browser
 	$(BIN)/python -m benchmarks $(ARGS)
 
-$(BIN)/python:
-	$(PYTHON) -m venv $(VENV)
-
-$(VENV)/.app: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -r requirements.txt
+$(VENV)/.app: pyproject.toml
+	$(INSTALL)
 	touch $@
 
-$(VENV)/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -e '.[dev]'
+$(VENV)/.dev: pyproject.toml
+	$(INSTALL) --extra dev
 	touch $@ $(VENV)/.app
 
 # An installed Chromium if there is one, then Debian's as root, then Playwright's own download.
@@ -42,3 +45,6 @@ $(VENV)/.browser: | $(VENV)/.dev
 	       && apt-get update -qq && apt-get install -y -qq chromium; } \
 	  || $(BIN)/playwright install chromium
 	touch $@
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund

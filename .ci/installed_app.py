@@ -2,6 +2,7 @@
 
 import sys
 import time
+from importlib.metadata import packages_distributions
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from websockets.sync.client import ClientConnection, connect
 
 port, checkout = sys.argv[1:]
 assert not find_spec("torch"), "The plain install must not bring torch."
+assert packages_distributions()["xgboost"] == ["xgboost"], "Another build overwrites xgboost."
 
 
 def visit() -> ClientConnection:
