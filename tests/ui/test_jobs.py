@@ -4,6 +4,8 @@ import os
 import time
 
 import pytest
+from streamlit.runtime.secrets import Secrets
+from streamlit.testing.v1.util import patch_config_options
 
 from srm_core import InputError
 from srm_core.ui.state import jobs
@@ -45,7 +47,7 @@ def test_one_job_runs_at_a_time_and_cancelling_frees_its_place(endless, tmp_path
 
 @pytest.mark.parametrize(
     ("limit", "value", "message"),
-    [("MOST_SECONDS", 0.3, "stopped after 0.3 seconds"), ("MOST_BYTES", 10**7, "over 0.01 GB")],
+    [("MOST_SECONDS", 0.3, "stopped after 0.3 seconds"), ("DEFAULT_MEGABYTES", 10, "over 10 MB")],
 )
 def test_a_job_is_stopped_at_its_limit(endless, tmp_path, monkeypatch, limit, value, message):
     monkeypatch.setattr(jobs, limit, value)
@@ -65,3 +67,21 @@ def test_a_read_only_server_starts_nothing(tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
     monkeypatch.setenv("SRM_LAB_READ_ONLY", "0")
     assert not jobs.is_read_only()
+
+
+@pytest.mark.parametrize(("value", "expected"), [("true", True), ("false", False), ('"1"', True)])
+def test_read_only_is_read_from_the_secrets(tmp_path, monkeypatch, value, expected):
+    (file := tmp_path / "secrets.toml").write_text(f"SRM_LAB_READ_ONLY = {value}")
+    monkeypatch.setenv("SRM_LAB_READ_ONLY", "")  # so that what Streamlit exports is undone
+    monkeypatch.setattr("streamlit.secrets", Secrets())
+    with patch_config_options({"secrets.files": [str(file)]}):
+        assert jobs.is_read_only() is expected
+
+
+def test_the_memory_limit_fits_a_small_host_and_can_be_raised(monkeypatch):
+    assert jobs.most_megabytes() + 1000 + 500 <= 2700  # the job, the server and its uploads
+    monkeypatch.setenv("SRM_LAB_JOB_MB", "8000")
+    assert jobs.most_megabytes() == 8000
+    monkeypatch.setenv("SRM_LAB_JOB_MB", "8 GB")
+    with pytest.raises(InputError, match="a number of MB"):
+        jobs.most_megabytes()

@@ -1,6 +1,7 @@
 """Run `python -m precompute` for a visitor: one job at a time, bounded in time and memory."""
 
 import atexit
+import math
 import os
 import subprocess
 import sys
@@ -11,19 +12,35 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+import streamlit as st
 
 from srm_core.errors import InputError
 
 MOST_SECONDS = 600
-MOST_BYTES = 2 * 10**9
+# Streamlit Community Cloud allows 2.7 GB. A busy server takes 1 GB, and its uploads up to 0.5 GB.
+DEFAULT_MEGABYTES = 1200
 POLL_SECONDS = 0.2
 INSTALL_ROOT = Path(__file__).parents[3]
 
 _slot = threading.Lock()
 
 
+def _setting(name: str) -> list[str]:
+    """Return its values in the environment and in the secrets, which export no `true`."""
+    secrets = st.secrets if st.secrets.load_if_toml_exists() else {}
+    return [str(place[name]).strip() for place in (os.environ, secrets) if name in place]
+
+
 def is_read_only() -> bool:
-    return os.environ.get("SRM_LAB_READ_ONLY", "").casefold() not in ("", "0", "false", "no")
+    values = _setting("SRM_LAB_READ_ONLY")
+    return any(each.casefold() not in ("", "0", "false", "no") for each in values)
+
+
+def most_megabytes() -> int:
+    text = next(filter(None, _setting("SRM_LAB_JOB_MB")), str(DEFAULT_MEGABYTES))
+    if not text.isdecimal() or not int(text):
+        raise InputError(f"This server's SRM_LAB_JOB_MB is {text!r}. Set it to a number of MB.")
+    return int(text)
 
 
 def require_writable() -> None:
@@ -36,10 +53,11 @@ class Job:
 
     def __init__(self, arguments: Sequence[str], folder: Path) -> None:
         require_writable()
+        self._most_megabytes = most_megabytes()
         if not _slot.acquire(blocking=False):
             raise InputError("Another job is running on this server. Try again when it has ended.")
         self._log, self._stopped_for = folder / "job.log", ""
-        self._started = time.monotonic()
+        self._started, self._ended = time.monotonic(), math.inf
         search_path = [str(INSTALL_ROOT), *filter(None, [os.environ.get("PYTHONPATH")])]
         try:
             with self._log.open("wb") as log:
@@ -69,8 +87,8 @@ class Job:
 
     @property
     def seconds(self) -> float:
-        """The time since it started."""
-        return time.monotonic() - self._started
+        """How long it has run, or ran."""
+        return min(time.monotonic(), self._ended) - self._started
 
     @property
     def output(self) -> list[str]:
@@ -95,10 +113,11 @@ class Job:
             while self._process.poll() is None:
                 if self.seconds > MOST_SECONDS:
                     self._stop(f"The job was stopped after {MOST_SECONDS:g} seconds. {advice}")
-                elif self._resident_bytes() > MOST_BYTES:
-                    self._stop(f"The job needed over {MOST_BYTES / 1e9:g} GB of memory. {advice}")
+                elif self._resident_bytes() > self._most_megabytes * 10**6:
+                    self._stop(f"The job needed over {self._most_megabytes:,} MB. {advice}")
                 time.sleep(POLL_SECONDS)
         finally:
+            self._ended = time.monotonic()
             atexit.unregister(self.cancel)
             _slot.release()
 
