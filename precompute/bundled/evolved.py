@@ -6,12 +6,13 @@ from itertools import product
 from pathlib import Path
 
 from precompute.bundled.table_one import EVOLVED, SEEDS, table_one
-from precompute.devices import resolve_device
 from precompute.evolution.align import align
 from precompute.evolution.champion import champion_study, evolve
 from precompute.evolution.source import adult_source
 from precompute.executors import Executor
+from precompute.executors.local import local_processes
 from precompute.gates.experiment import gate_study
+from precompute.gates.worker import TorchWorker
 from srm_core.records import alignment, gates, history
 from srm_core.records import table_one as first_table
 from srm_core.records.settings import ALGORITHMS, PRESETS, RunSettings
@@ -40,19 +41,22 @@ def studies(executor: Executor, work: Path) -> Iterator[tuple[str, Study]]:
     runs = {each: evolve(source, each, executor, work / f"{each.key}.npz") for each in plans}
     command = "python -m precompute bundled evolved"
     evolved = champion_study(source, runs[plans[0]], executor, command)
-    device = resolve_device("auto")
-    makers: dict[str, Callable[[], Part]] = {
-        gates.PART: lambda: gates.gates_part(
-            list(gate_study(evolved, source, gates.GRID, 0, device)), device.type
+    makers: dict[str, Callable[[TorchWorker], Part]] = {
+        gates.PART: lambda worker: gates.gates_part(
+            list(gate_study(evolved, source, gates.GRID, 0, worker)), worker.device
         ),
-        first_table.PART: lambda: first_table.table_part(table_one(source, runs, executor)),
-        alignment.PART: lambda: align(source, executor).part(),
+        first_table.PART: lambda worker: first_table.table_part(
+            table_one(source, runs, executor, worker)
+        ),
+        alignment.PART: lambda _: align(source, executor).part(),
     }
     if not (staged := work / "staged").exists():
         parts = {**evolved.parts, history.PART: history.runs_part(list(runs.values()))}
         replace(evolved, title="Adult, evolved", parts=parts).save(staged)
-    for name, make in makers.items():
-        if name not in Study.open(staged).parts:
-            add_part(staged, name, make())
+    with local_processes(1) as process:
+        worker = TorchWorker(process, "auto")
+        for name, make in makers.items():
+            if name not in Study.open(staged).parts:
+                add_part(staged, name, make(worker))
     yield NAME, Study.open(staged)
     remove_checkpoints(work, [staged.name, *(f"{each.key}.npz" for each in plans)])

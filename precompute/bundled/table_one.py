@@ -14,7 +14,7 @@ from precompute.evolution.operators import Operators
 from precompute.evolution.quality_diversity import QualityDiversity
 from precompute.evolution.source import Source
 from precompute.executors import Executor
-from precompute.gates.baselines import ensemble_of_averages, mixture_of_experts
+from precompute.gates.worker import TorchWorker
 from precompute.predictions.scoring import table_logits
 from precompute.progress import tracked
 from precompute.tables.boosting import pool_logits
@@ -35,13 +35,13 @@ EVOLVED = [
 
 
 def table_one(
-    source: Source, runs: Mapping[RunSettings, History], executor: Executor
+    source: Source, runs: Mapping[RunSettings, History], executor: Executor, worker: TorchWorker
 ) -> Scoreboard:
     design = source.design
     splits = {"train": design.train, **held_out_splits(design)}
     results: dict[str, list[dict[str, Mask]]] = {}
     for seed in tracked(SEEDS, "Training Table 1's methods"):
-        for name, predicted in _predictions(source, runs, executor, seed):
+        for name, predicted in _predictions(source, runs, executor, worker, seed):
             is_right = predicted == design.labels.codes
             results.setdefault(name, []).append(
                 {key: is_right[rows] for key, rows in splits.items()}
@@ -50,12 +50,16 @@ def table_one(
 
 
 def _predictions(
-    source: Source, runs: Mapping[RunSettings, History], executor: Executor, seed: int
+    source: Source,
+    runs: Mapping[RunSettings, History],
+    executor: Executor,
+    worker: TorchWorker,
+    seed: int,
 ) -> Iterator[tuple[str, Array]]:
     design, plain = source.design, RunSettings.from_preset("paper", seed=seed)
     prepared = prepare_run(source, plain)
     inputs, labels, train = (
-        prepared.encoding.codes(design.inputs),
+        source.encoding.codes(design.inputs),
         design.labels.codes,
         design.train,
     )
@@ -64,8 +68,8 @@ def _predictions(
         "Logistic regression",
         LogisticRegression().fit(scaled[train], labels[train]).predict(scaled),
     )
-    yield "MoE", mixture_of_experts(scaled, labels, train, design.fit, seed)
-    yield "EoA", ensemble_of_averages(scaled, labels, train, design.fit, seed)
+    for name, method in (("MoE", "mixture_of_experts"), ("EoA", "ensemble_of_averages")):
+        yield name, worker.call(f"baselines:{method}", scaled, labels, train, design.fit, seed)
 
     def default_xgboost(columns: Mask) -> Array:
         model = XGBClassifier(n_jobs=1).fit(inputs[train][:, columns], labels[train])

@@ -1,4 +1,4 @@
-"""The command for gates. It imports torch when it runs, so that --help is quick."""
+"""The command for gates. It imports what it needs when it runs, so that --help is quick."""
 
 import math
 from typing import Annotated
@@ -7,7 +7,9 @@ from typer import Option, Typer
 
 from precompute.cli.additions import CopyOut, EvolvedStudy, reserved_new_part
 from precompute.cli.options import Overwrite, Seed
+from precompute.executors.local import local_processes
 from precompute.extras import require_extra
+from precompute.gates.worker import TorchWorker
 from srm_core.charts.evolution_tables import FIXED_WEIGHTS
 from srm_core.errors import InputError
 from srm_core.metrics import ACCURACY
@@ -30,18 +32,19 @@ def gates(
     seed: Seed = 0,
     overwrite: Overwrite = False,
 ) -> None:
-    """Train networks that weight a study's experts row by row, and add them to the study."""
+    """Train networks that weight a study's classifiers row by row, and add them to the study."""
     extra = [_read_loss(text) for text in loss or []]
     with reserved_new_part(study, records.PART, out, overwrite) as new_part:
         require_extra("torch", "torch")
-        from precompute.devices import resolve_device
         from precompute.evolution.source import source_of
         from precompute.gates.experiment import gate_study
 
-        chosen = resolve_device(device)
+        source = source_of(new_part.study)
         losses = list({name_of_loss(each): each for each in [*extra, *GRID]}.values())
-        results = list(gate_study(new_part.study, source_of(new_part.study), losses, seed, chosen))
-        added = new_part.save(records.gates_part(results, chosen.type))
+        with local_processes(1) as process:
+            worker = TorchWorker(process, device)
+            results = list(gate_study(new_part.study, source, losses, seed, worker))
+        added = new_part.save(records.gates_part(results, worker.device))
     shown = list(dict.fromkeys([*NAMED, *map(name_of_loss, extra)]))
     for each in results:
         print(each.description, *gate_finding(each, NAMED["vanilla"]))

@@ -65,7 +65,7 @@ def champion_study(
         source.grouped_by(clusters),
         pool,
         boosters,
-        prepared.encoding,
+        source.encoding,
         seed=settings.seed,
         title="",
         description=source.description,

@@ -9,7 +9,6 @@ import numpy as np
 from precompute.evolution.models import TrainingData, predicted_classes
 from precompute.evolution.source import Source
 from precompute.tables.design import Design
-from precompute.tables.encoding import Encoding
 from srm_core.arrays import Indices, Matrix, Vector
 from srm_core.errors import InputError
 from srm_core.records.history import SPLITS, Schema
@@ -33,7 +32,6 @@ class RunInputs:
     data: TrainingData
     held_out: HeldOutLabels
     schema: Schema
-    encoding: Encoding
 
 
 def held_out_splits(design: Design) -> dict[str, Indices]:
@@ -47,8 +45,7 @@ def prepare_run(source: Source, settings: RunSettings) -> RunInputs:
     if len(np.unique(design.labels.codes[design.train])) < 2:
         raise InputError("The training rows hold a single class. Add rows of another class.")
     replace(settings, clusters=len(clusters.names))  # checks the count that was found
-    encoding = Encoding.fit(design.inputs.iloc[design.train])
-    inputs = np.ascontiguousarray(encoding.codes(design.inputs), dtype=np.float32)
+    encoding, inputs = source.encoding, source.encoded
     train = design.train[np.argsort(clusters.codes[design.train], kind="stable")]
     splits = held_out_splits(design)
     outside = np.concatenate(list(splits.values()))
@@ -75,4 +72,4 @@ def prepare_run(source: Source, settings: RunSettings) -> RunInputs:
         split_sizes=sizes,
         fingerprint=digest.hexdigest(),
     )
-    return RunInputs(data, held_out, schema, encoding)
+    return RunInputs(data, held_out, schema)

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ import pandas as pd
 from precompute.bundled import adult
 from precompute.clustering.clusters import Phrases, cluster_rows
 from precompute.tables.design import Design
+from precompute.tables.encoding import Encoding
+from srm_core.arrays import Matrix
 from srm_core.errors import InputError
 from srm_core.readers.features import is_numeric
 from srm_core.records.settings import RunSettings
@@ -32,7 +35,15 @@ class Source:
     recipe: str = ""  # a bundled table's name: a study then needs no copy of it
     described: pd.DataFrame | None = None
     phrases: Phrases | None = None
-    _clusters: dict[object, Categories] = field(default_factory=dict)
+    _clusters: dict[tuple[str, int, bool], Categories] = field(default_factory=dict)
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        return Encoding.fit(self.design.inputs.iloc[self.design.train])
+
+    @cached_property
+    def encoded(self) -> Matrix:
+        return np.ascontiguousarray(self.encoding.codes(self.design.inputs), dtype=np.float32)
 
     def clusters(self, settings: RunSettings) -> Categories:
         key = method, count, unscaled = settings.clusterer, settings.clusters, settings.unscaled
@@ -71,9 +82,9 @@ class Source:
 def adult_source() -> Source:
     design = adult.design()
     described = adult.with_origin(design.inputs)
-    return Source(
-        design, adult.DESCRIPTION, adult.TAGS, adult.CREDIT, "adult", described, adult.PHRASES
-    )
+    known = {("kmeans", adult.CLUSTERS, False): design.groupings[GROUPING]}  # by the same recipe
+    about = adult.DESCRIPTION, adult.TAGS, adult.CREDIT, "adult"
+    return Source(design, *about, described, adult.PHRASES, known)
 
 
 def source_of(study: Study) -> Source:

@@ -64,8 +64,9 @@ def local_processes(jobs: int) -> Iterator[LocalProcesses]:
         try:
             yield LocalProcesses(pool, Path(scratch))
         except BrokenProcessPool as error:
+            advice = "Use fewer --jobs." if jobs > 1 else "Close other programs, or use fewer rows."
             raise InputError(
-                "A worker process died, most likely for lack of memory. Use fewer --jobs."
+                f"A worker process died, most likely for lack of memory. {advice}"
             ) from error
         finally:
             pool.shutdown(cancel_futures=True)

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 
 from precompute.evolution.champion import champion_study
 from precompute.evolution.inputs import held_out_splits
 from precompute.evolution.source import GROUPING, Source
 from precompute.executors import InProcess
-from precompute.gates.network import GateData, train_gates
+from precompute.gates.data import GateData, GateOutputs
+from precompute.gates.worker import TorchWorker
 from precompute.predictions.scoring import table_logits
 from precompute.progress import console, tracked
 from precompute.tables.build import train_study
@@ -55,7 +55,7 @@ class Experts:
 
 
 def gate_study(
-    study: Study, source: Source, losses: Sequence[Loss], seed: int, device: torch.device
+    study: Study, source: Source, losses: Sequence[Loss], seed: int, worker: TorchWorker
 ) -> Iterator[GateResults]:
     """Gate the study's champion, if it has one, and specialists on the same clusters."""
     listed, runs = read_runs(study)
@@ -68,7 +68,7 @@ def gate_study(
         console.print("This study has no evolved ensemble, so only specialists are gated.")
     ensembles["specialists"] = _specialists(design, seed)
     for name, trained in ensembles.items():
-        yield gate_ensemble(design, Experts.from_study(name, design, trained), losses, seed, device)
+        yield gate_ensemble(design, Experts.from_study(name, design, trained), losses, seed, worker)
 
 
 def _specialists(design: Design, seed: int) -> Study:
@@ -80,7 +80,7 @@ def _specialists(design: Design, seed: int) -> Study:
 
 
 def gate_ensemble(
-    design: Design, experts: Experts, losses: Sequence[Loss], seed: int, device: torch.device
+    design: Design, experts: Experts, losses: Sequence[Loss], seed: int, worker: TorchWorker
 ) -> GateResults:
     labels, clusters, train = design.labels.codes, design.groupings[GROUPING], design.train
     # The held-out column is left out: a gate has never seen its held-out values.
@@ -91,9 +91,14 @@ def gate_ensemble(
         inputs[train], confidence[train], in_bag, inputs[design.fit], confidence[design.fit]
     )
     seeds = tracked(range(seed, seed + SEEDS), f"Training {len(losses)} gates, {experts.name}")
-    trained = [train_gates(data, losses, each, device) for each in seeds]
-    gates, curves, kept_epochs = zip(*trained, strict=True)
-    splits = held_out_splits(design)
+    splits, samples = held_out_splits(design), _samples(design, seed)
+    shown = [sample.row_id for sample in samples]
+    asked = {name: inputs[rows] for name, rows in {**splits, "samples": shown}.items()}
+    by_cluster = [inputs[train[clusters.codes[train] == n]] for n in range(len(clusters.names))]
+    gates: list[GateOutputs] = [
+        worker.call("network:train_and_apply", data, losses, each, worker.device, asked, by_cluster)
+        for each in seeds
+    ]
 
     def is_right(weights: Array, rows: Indices) -> Mask:
         """`weights` is (…, rows or 1, experts)."""
@@ -101,7 +106,7 @@ def gate_ensemble(
         return mixed.argmax(axis=-2) == labels[rows]
 
     gated = [
-        {name: is_right(each.weights(inputs[rows]), rows) for name, rows in splits.items()}
+        {name: is_right(each.weights[name], rows) for name, rows in splits.items()}
         for each in gates
     ]
     results = {
@@ -114,10 +119,7 @@ def gate_ensemble(
     any_is_right = (experts.probabilities.argmax(axis=1) == labels).any(axis=0)
     results["oracle"] = SEEDS * [{name: any_is_right[rows] for name, rows in splits.items()}]
 
-    by_cluster = [inputs[rows] for rows in clusters.members(train).values()]
-    mean_weights = [[each.weights(rows).mean(axis=1) for rows in by_cluster] for each in gates]
-    samples = _samples(design, seed)
-    shown = [sample.row_id for sample in samples]
+    probabilities = experts.probabilities[..., shown].transpose(2, 0, 1)
     return GateResults(
         name=experts.name,
         description=experts.description,
@@ -127,12 +129,13 @@ def gate_ensemble(
         samples=samples,
         scores=Scoreboard.from_results(results),
         in_bag=experts.in_bag,
-        mean_weights=np.mean(mean_weights, axis=0).swapaxes(0, 1),
-        curves=np.stack(curves, axis=1),
-        kept_epochs=np.stack(kept_epochs, axis=1),
-        sample_weights=gates[0].weights(inputs[shown]).astype(np.float16),
+        mean_weights=np.mean([each.mean_weights for each in gates], axis=0),
+        curves=np.stack([each.curves for each in gates], axis=1),
+        kept_epochs=np.stack([each.kept_epochs for each in gates], axis=1),
+        sample_weights=gates[0].weights["samples"].astype(np.float16),
         sample_confidence=confidence[shown].astype(np.float16),
         srm_weights=experts.srm_weights,
+        sample_probabilities=probabilities.astype(np.float16),
     )
 
 

@@ -1,29 +1,19 @@
 """Train gates: small networks that weight fixed experts row by row."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from srm_core.arrays import Array, Mask, Matrix
+from precompute.devices import resolve_device
+from precompute.gates.data import GateData, GateOutputs
+from srm_core.arrays import Array, Matrix
 from srm_core.records.gates import Loss
 
 HIDDEN, STEP_SIZE, BATCH = 32, 3e-3, 256
 MOST_EPOCHS, PATIENCE = 40, 5
 BLOCK_ROWS = 8192
-
-
-@dataclass(frozen=True)
-class GateData:
-    """All that a gate may learn from. Confidence is an expert's probability of the true class."""
-
-    inputs: Matrix
-    confidence: Matrix  # (rows, experts)
-    in_bag: Mask
-    validation_inputs: Matrix
-    validation_confidence: Matrix
 
 
 class Gates(nn.Module):
@@ -110,3 +100,22 @@ def train_gates(
             best[name][improved.tolist()] = value[improved.tolist()]
     gates.load_state_dict(best)
     return gates, curves, kept
+
+
+def train_and_apply(
+    data: GateData,
+    losses: Sequence[Loss],
+    seed: int,
+    device: str,
+    rows: Mapping[str, Matrix],
+    clusters: Sequence[Matrix],
+) -> GateOutputs:
+    """Return arrays alone, which a process without torch can take."""
+    gates, curves, kept = train_gates(data, losses, seed, torch.device(device))
+    weights = {name: gates.weights(inputs) for name, inputs in rows.items()}
+    means = np.stack([gates.weights(inputs).mean(axis=1) for inputs in clusters], axis=1)
+    return GateOutputs(weights, means, curves, kept)
+
+
+def device_type(asked: str) -> str:
+    return resolve_device(asked).type

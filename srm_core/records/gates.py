@@ -62,6 +62,11 @@ class GateResults:
     sample_weights: Array  # (losses, samples, experts), from the first seed
     sample_confidence: Array  # (samples, experts): each expert's probability of the true class
     srm_weights: Array
+    sample_probabilities: Array | None = None  # (samples, experts, classes); older studies lack it
+
+    @property
+    def names(self) -> list[str]:
+        return [name_of_loss(loss) for loss in self.losses]
 
     def position(self, loss: Loss) -> int:
         return list(self.losses).index(normalised(loss))
@@ -71,7 +76,10 @@ def gates_part(ensembles: Sequence[GateResults], device: str) -> Part:
     entries, files = [], {}
     for number, each in enumerate(ensembles):
         arrays = {key: value for key, value in vars(each).items() if isinstance(value, np.ndarray)}
-        entry = {key: value for key, value in vars(each).items() if key not in (*arrays, "scores")}
+        entry = {
+            key: getattr(each, key)
+            for key in ("name", "description", "experts", "clusters", "losses")
+        }
         samples = [vars(sample) for sample in each.samples]
         entries.append({**entry, "samples": samples, "methods": each.scores.methods})
         files[f"{number}-gates.npz"] = pack(arrays)
@@ -102,6 +110,8 @@ def _results(part: Part, number: int, entry: dict[str, Any]) -> GateResults:
         sample_confidence=(samples, experts),
         srm_weights=(experts,),
     )
+    if (probabilities := arrays.get("sample_probabilities")) is not None:
+        require_shapes(arrays, sample_probabilities=(samples, experts, probabilities.shape[-1]))
     return GateResults(
         **{key: entry[key] for key in ("name", "description", "experts", "clusters")},
         losses=[tuple(loss) for loss in entry["losses"]],

@@ -1,6 +1,8 @@
 """`evolve`, `align` and `gates`, as a user runs them."""
 
 import json
+import os
+import re
 import subprocess
 import sys
 import time
@@ -89,6 +91,20 @@ def test_a_dask_cluster_gives_the_local_run(precompute, on_table, tmp_path):
     assert history_in(tmp_path / "dask").to_bytes() == history_in(tmp_path / "local").to_bytes()
 
 
+def run_and_note_imports(words, folder):
+    """Return a command's output, and which of its processes imported torch and XGBoost."""
+    (folder / "sitecustomize.py").write_text(
+        "import os, sys\n"
+        "def note(event, arguments):\n"
+        "    if event == 'import' and arguments[0] in ('torch', 'xgboost'):\n"
+        "        print('imported', arguments[0], 'in', os.getpid(), flush=True)\n"
+        "sys.addaudithook(note)\n"
+    )
+    settings = {**os.environ, "PYTHONPATH": os.pathsep.join([str(folder), str(ROOT)])}
+    out = subprocess.check_output([sys.executable, "-m", "precompute", *words], env=settings)
+    return out.decode(), set(re.findall(r"imported (\w+) in (\d+)", out.decode()))
+
+
 @pytest.mark.torch
 def test_align_and_gates_add_their_parts(precompute, on_table, tmp_path, monkeypatch):
     monkeypatch.setattr(align, "CANDIDATES", 26)
@@ -99,9 +115,11 @@ def test_align_and_gates_add_their_parts(precompute, on_table, tmp_path, monkeyp
     assert "Replace it with --overwrite" in precompute(*aligning)[2]
     assert (folder / "study.json").read_bytes() == manifest
 
-    code, out, _ = precompute("gates", folder, "--loss", "2,0.5,0", "--out", tmp_path / "copy")
+    gating = ["gates", folder, "--loss", "2,0.5,0", "--out", tmp_path / "copy"]
+    out, imports = run_and_note_imports(gating, tmp_path)
+    assert len(imports) == len(set(dict(imports).values())) == 2  # together they crash on macOS
     copy = Study.open(tmp_path / "copy")
-    assert code == 0 and "α 1, β 0.25, γ 0" in out and "gates" not in Study.open(folder).parts
+    assert "α 1, β 0.25, γ 0" in out and "gates" not in Study.open(folder).parts
     assert len(read_gates(copy)["specialists"].losses) == 20
     assert [cell.key for cell in read_alignment(copy).cells] == ["dbscan-4-at-most-2"]
 

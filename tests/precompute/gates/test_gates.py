@@ -8,8 +8,10 @@ from scipy.stats import bootstrap, ttest_1samp
 from precompute.evolution.champion import champion_study
 from precompute.executors import InProcess
 from precompute.gates import baselines
+from precompute.gates.data import GateData
 from precompute.gates.experiment import gate_study
-from precompute.gates.network import GateData, gate_losses, train_gates
+from precompute.gates.network import gate_losses, train_gates
+from precompute.gates.worker import TorchWorker
 from srm_core import solve
 from srm_core.metrics.difference import trial_interval
 from srm_core.records.gates import NAMED, gates_part, read_gates
@@ -69,8 +71,10 @@ def test_table_two_agrees_with_the_study_and_ignores_test_labels():
     source = small_source()
     study = champion_study(source, run_of(source, small_settings()), InProcess())
 
+    worker = TorchWorker(InProcess(), "cpu")
+
     def gated(table):
-        part = gates_part(list(gate_study(study, table, [NAMED["vanilla"]], 0, CPU)), "cpu")
+        part = gates_part(list(gate_study(study, table, [NAMED["vanilla"]], 0, worker)), "cpu")
         return read_gates(replace(study, parts={"gates": part}))
 
     found = gated(source)
