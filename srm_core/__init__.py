@@ -3,6 +3,7 @@
 The names below are the public interface. Everything in the submodules is internal.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from srm_core.api import solve
@@ -10,16 +11,23 @@ from srm_core.errors import InputError
 from srm_core.solver import Solution
 from srm_core.study import Destination, Scores, Study
 
-__all__ = ["Destination", "InputError", "SRMEnsemble", "Scores", "Solution", "Study", "solve"]
+__all__ = [
+    "Destination",
+    "InputError",
+    "SRMEnsemble",
+    "SRMRegressor",
+    "Scores",
+    "Solution",
+    "Study",
+    "solve",
+]
 
 if TYPE_CHECKING:
-    from srm_core.ensemble import SRMEnsemble
+    from srm_core.ensemble import SRMEnsemble, SRMRegressor
 else:
 
     def __getattr__(name: str) -> type:
         """Import scikit-learn only for those who use it: the app starts faster without."""
-        if name != "SRMEnsemble":
+        if name not in ("SRMEnsemble", "SRMRegressor"):
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from srm_core.ensemble import SRMEnsemble
-
-        return SRMEnsemble
+        return getattr(import_module("srm_core.ensemble"), name)

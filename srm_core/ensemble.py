@@ -1,54 +1,41 @@
-"""SRM as a scikit-learn classifier over models that are already fitted."""
+"""SRM as scikit-learn estimators over models that are already fitted."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal, Self
+from warnings import warn
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import Tags
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
+from srm_core import members as pool
 from srm_core.api import solve
-from srm_core.arrays import Array, Matrix
-from srm_core.errors import InputError, listing, require_one_of
-from srm_core.readers.features import graph_features
+from srm_core.arrays import Array, Matrix, Vector
+from srm_core.errors import InputError, require_one_of
 from srm_core.study import Study, checks
 from srm_core.tasks import TASKS
 
 GRAPHS = ("features", "outputs")
+SOLVER_OPTIONS = (
+    "lam",
+    "tau",
+    "divergence",
+    "prior",
+    "keep_edges",
+    "distance",
+    "combine",
+    "shrinkage",
+)
 
 
-class SRMEnsemble(ClassifierMixin, BaseEstimator):
-    """Weight fitted classifiers by Structure-informed Risk Minimization.
+class _Ensemble(BaseEstimator):
+    """What the classifier and the regressor share. Each says how to read outputs and labels."""
 
-    The members are never refitted, also not by `clone`, so give `fit` rows that they did not
-    train on. A member gives probability 0 to the classes that it does not know.
-
-    Args:
-        estimators: Fitted classifiers with `predict_proba` and `classes_`: a list of them, a list
-            of (name, classifier) pairs, or a dictionary.
-        graph: Build the graph from the "features" in X, or from the members' "outputs". The
-            outputs are also used when X is sparse, or is not a table.
-        lam, tau, divergence, prior, keep_edges, distance, combine, shrinkage: As in `solve`.
-
-    Attributes:
-        weights_: One per member, summing to 1.
-        classes_: Every class that a member knows, sorted.
-        solution_: The whole `Solution`, with the adversary's mixture and the gap.
-
-    >>> from sklearn.datasets import make_classification
-    >>> from sklearn.linear_model import LogisticRegression
-    >>> X, y = make_classification(400, random_state=0)  # synthetic
-    >>> members = {f"C={C}": LogisticRegression(C=C).fit(X[:200], y[:200]) for C in (0.01, 1)}
-    >>> ensemble = SRMEnsemble(members).fit(X[200:], y[200:], environments=X[200:, 0] > 0)
-    >>> ensemble.weights_.shape, ensemble.predict_proba(X[:5]).shape
-    ((2,), (5, 2))
-    """
-
-    # Fitting is impossible without them, so a router passes them on unless it is told not to.
+    _task: ClassVar[str]
+    _member_kind: ClassVar[str]
+    # A router passes them on unless it is told not to.
     __metadata_request__fit: ClassVar = {"environments": True}
 
     def __init__(
@@ -76,57 +63,83 @@ class SRMEnsemble(ClassifierMixin, BaseEstimator):
         self.shrinkage = shrinkage
         self.graph = graph
 
-    def fit(self, X: Any, y: ArrayLike, environments: ArrayLike | None = None) -> Self:
-        """Find the weights. `environments` has one value per row, such as its year or site."""
-        if environments is None:
-            raise InputError(
-                "fit needs environments=, with one value per row. In a pipeline or a search, turn "
-                "on metadata routing and pass environments= to its fit."
-            )
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        environments: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Find the weights, on rows that the members did not train on.
+
+        Args:
+            X: Goes to the members as it is.
+            y: (rows,).
+            environments: (rows,), such as each row's year or site. Without them there is no
+                shift to guard against: the weights minimise the mean loss, with a warning.
+            sample_weight: (rows,), as in `Study.from_arrays`.
+        """
         require_one_of(self.graph, GRAPHS, "source of the graph called")
-        members = _named(self.estimators)
-        classes = _all_classes(members)
-        # Looked up as Python does it, where 1, 1.0 and True are one label.
-        positions = {label: position for position, label in enumerate(classes.tolist())}
-        labels = np.array([positions.get(label, -1) for label in np.ravel(y).tolist()])
-        if len(labels) != (rows := X.shape[0] if hasattr(X, "shape") else len(X)):
-            raise InputError(f"X has {rows} rows, but y has {len(labels)} labels. Pass one a row.")
-        if np.shape(environments) == (rows, 1):  # such as frame[["site"]]
-            environments = np.ravel(environments)
-        if (labels < 0).any():
-            row = int(labels.argmin())
-            raise InputError(
-                f"The label {np.ravel(y).tolist()[row]!r} at row {row} is unknown: the members "
-                f"predict {listing(map(repr, classes.tolist()))}. Correct it, or add a member."
+        members = pool.named_members(self.estimators, self._member_kind)
+        if y is None:
+            raise InputError("fit requires y to be passed, but the target y is None.")
+        y = column_or_1d(y, warn=True)
+        if len(y) != (rows := pool.shape_of(X)[0]) or not rows:
+            raise InputError(f"X has {rows} rows, but y has {len(y)} labels. Pass one a row.")
+        if environments is None:
+            warn(
+                "fit got no environments=, so all rows count as one environment and the weights "
+                "guard against no shift. Pass one value per row; in a pipeline or a search, turn "
+                "on metadata routing first.",
+                stacklevel=2,
             )
+            environments = np.full(rows, "all")
+        elif np.shape(environments) == (rows, 1):  # such as frame[["site"]]
+            environments = np.ravel(environments)
+        arrays, classes = self._arrays(members, X, y)
+        features = pool.table_features(X) if self.graph == "features" else None
         study = Study.from_arrays(
-            probabilities=_aligned(members, classes, X),
-            labels=labels,
+            **arrays,
             environments=environments,
-            features=_features(X) if self.graph == "features" else None,
+            features=features and features[0],
             model_names=list(members),
+            sample_weight=sample_weight,
         )
-        options = self.get_params(deep=False)
-        del options["estimators"], options["graph"]
-        self.solution_ = solve(study, **options)
-        self.weights_, self.classes_, self._members = self.solution_.weights, classes, members
-        first = next(iter(members.values()))
-        for name in ("n_features_in_", "feature_names_in_"):
-            if hasattr(first, name):
-                setattr(self, name, getattr(first, name))
+        self.solution_ = solve(study, **{name: getattr(self, name) for name in SOLVER_OPTIONS})
+        self.weights_, self._members = self.solution_.weights, members
+        self._record_inputs(X, classes)
         return self
 
-    def predict_proba(self, X: Any) -> Matrix:
-        """Return (rows, classes), in the order of `classes_`."""
-        check_is_fitted(self)
-        probabilities = _aligned(self._members, self.classes_, X)
-        checks.read_outputs(probabilities, None, list(self._members), None)
-        return TASKS["classification"].combine(probabilities, self.weights_, self.solution_.combine)
+    def _arrays(self, members: pool.Members, X: Any, y: Array) -> tuple[dict[str, Any], Any]:
+        """Return the outputs and labels for `Study.from_arrays`, and the classes or None."""
+        raise NotImplementedError
 
-    def predict(self, X: Any) -> Array:
-        """Return each row's likeliest class."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+    def _record_inputs(self, X: Any, classes: Array | None) -> None:
+        first, shape = next(iter(self._members.values())), pool.shape_of(X)
+        names = list(getattr(X, "columns", ()))
+        is_named = names and all(isinstance(name, str) for name in names)
+        found = {
+            "classes_": classes,
+            "n_features_in_": shape[1] if len(shape) == 2 else None,
+            "feature_names_in_": np.array(names, dtype=object) if is_named else None,
+        }
+        for name, value in found.items():
+            vars(self).pop(name, None)
+            if (value := value if name == "classes_" else getattr(first, name, value)) is not None:
+                setattr(self, name, value)
+
+    def _check_inputs(self, X: Any) -> None:
+        check_is_fitted(self)
+        # Members may pick a frame's columns by name, so only bare arrays need the same width.
+        widths, expected = pool.shape_of(X)[1:], getattr(self, "n_features_in_", None)
+        if len(widths) == 1 and expected not in (None, *widths) and not hasattr(X, "columns"):
+            raise InputError(
+                f"X has {widths[0]} features, but {type(self).__name__} is expecting {expected} "
+                "features as input."
+            )
+
+    def _combined(self, predictions: Array) -> Array:
+        return TASKS[self._task].combine(predictions, self.weights_, self.solution_.combine)
 
     def __sklearn_clone__(self) -> Self:
         options = {
@@ -145,53 +158,77 @@ class SRMEnsemble(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _named(estimators: Any) -> dict[str, Any]:
-    if isinstance(estimators, Mapping):
-        estimators = list(estimators.items())
-    if not isinstance(estimators, list | tuple) or not estimators:
-        raise InputError("estimators must be a list or a dictionary of fitted classifiers.")
-    pairs = [
-        each if isinstance(each, tuple) else (f"{type(each).__name__} {number}", each)
-        for number, each in enumerate(estimators, 1)
-    ]
-    members = {str(name): member for name, member in pairs}
-    if len(members) < len(pairs):
-        raise InputError("Two members have the same name. Give each a name of its own.")
-    for name, member in members.items():
-        if not hasattr(member, "classes_"):
-            raise InputError(f"{name!r} is not a fitted classifier. Fit it first, on other rows.")
-        if not hasattr(member, "predict_proba"):
-            raise InputError(f"{name!r} has no predict_proba. Wrap it in CalibratedClassifierCV.")
-    return members
+class SRMEnsemble(ClassifierMixin, _Ensemble):
+    """Weight fitted classifiers by Structure-informed Risk Minimization.
+
+    The members are never refitted, also not by `clone`, so give `fit` rows that they did not
+    train on. A member gives probability 0 to the classes that it does not know. One that lacks a
+    class of y, and also has one that y lacks, is refused: its labels are coded differently.
+
+    Args:
+        estimators: Fitted classifiers with `predict_proba` and `classes_`: a list of them, a list
+            of (name, classifier) pairs, or a dictionary.
+        graph: Build the graph from the "features" in X, or from the members' "outputs". The
+            outputs are also used when X is sparse, or is not a table.
+        lam, tau, divergence, prior, keep_edges, distance, combine, shrinkage: As in `solve`.
+
+    Attributes:
+        weights_: (members,), summing to 1.
+        classes_: Every class that a member knows, sorted.
+        solution_: The whole `Solution`, with the adversary's mixture and the gap.
+
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = make_classification(400, random_state=0)  # synthetic
+    >>> members = {f"C={C}": LogisticRegression(C=C).fit(X[:200], y[:200]) for C in (0.01, 1)}
+    >>> ensemble = SRMEnsemble(members).fit(X[200:], y[200:], environments=X[200:, 0] > 0)
+    >>> ensemble.weights_.shape, ensemble.predict_proba(X[:5]).shape
+    ((2,), (5, 2))
+    """
+
+    _task, _member_kind = "classification", "classifier"
+    classes_: Array
+
+    def _arrays(self, members: pool.Members, X: Any, y: Array) -> tuple[dict[str, Any], Any]:
+        classes, labels = pool.encode_labels(members, y)
+        probabilities = pool.member_probabilities(members, classes, X)
+        return {"probabilities": probabilities, "labels": labels}, classes
+
+    def predict_proba(self, X: Any) -> Matrix:
+        """Return (rows, classes), in the order of `classes_`."""
+        self._check_inputs(X)
+        probabilities = pool.member_probabilities(self._members, self.classes_, X)
+        checks.read_outputs(probabilities, None, list(self._members), None)
+        return self._combined(probabilities)
+
+    def predict(self, X: Any) -> Array:
+        """Return each row's likeliest class."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
 
 
-def _all_classes(members: Mapping[str, Any]) -> Array:
-    known = [np.asarray(member.classes_) for member in members.values()]
-    if len({isinstance(each[0], str) for each in known}) > 1:
-        raise InputError(
-            "Some members' classes are text and others' are numbers. Fit them on the same labels."
-        )
-    return np.unique(np.concatenate(known))
+class SRMRegressor(RegressorMixin, _Ensemble):
+    """Weight fitted regressors by Structure-informed Risk Minimization of the squared error.
 
+    It takes `SRMEnsemble`'s arguments and has its attributes, but for `classes_`. The members
+    need only `predict`, and `combine` stays at its default: the prediction is a weighted mean.
 
-def _aligned(members: Mapping[str, Any], classes: Array, X: Any) -> Array:
-    """Return (members, rows, classes) of probabilities."""
-    blocks = []
-    for member in members.values():
-        own = np.asarray(member.predict_proba(X))
-        blocks.append(np.zeros((len(own), len(classes))))
-        blocks[-1][:, np.searchsorted(classes, member.classes_)] = own
-    return np.stack(blocks)
+    >>> from sklearn.datasets import make_regression
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = make_regression(400, 5, noise=20, random_state=0)  # synthetic
+    >>> members = [Ridge(alpha).fit(X[:200], y[:200]) for alpha in (1, 100)]
+    >>> ensemble = SRMRegressor(members).fit(X[200:], y[200:], environments=X[200:, 0] > 0)
+    >>> ensemble.weights_.shape, ensemble.predict(X[:5]).shape
+    ((2,), (5,))
+    """
 
+    _task, _member_kind = "regression", "regressor"
 
-def _features(X: Any) -> Matrix | None:
-    if issparse(X) or np.ndim(X) != 2:
-        return None
-    frame = pd.DataFrame(X).infer_objects()
-    columns = {
-        position: column.astype(float).replace([np.inf, -np.inf], np.nan)
-        if column.dtype.kind in "fiu"
-        else column.astype(object).map(str)
-        for position, (_, column) in enumerate(frame.items())
-    }
-    return graph_features(pd.DataFrame(columns), np.arange(len(frame)), without=[])
+    def _arrays(self, members: pool.Members, X: Any, y: Array) -> tuple[dict[str, Any], Any]:
+        return {"predictions": pool.member_values(members, X), "labels": y}, None
+
+    def predict(self, X: Any) -> Vector:
+        """Return (rows,) of values."""
+        self._check_inputs(X)
+        values = pool.member_values(self._members, X)
+        return self._combined(checks.read_values(values, list(self._members)).logits)

@@ -1,4 +1,4 @@
-"""SRMEnsemble among scikit-learn's own tools, on synthetic rows."""
+"""The estimators among scikit-learn's own tools, on synthetic rows."""
 
 import pickle
 
@@ -7,23 +7,29 @@ import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_allclose
+from scipy.optimize import minimize_scalar
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, scale
 from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeRegressor
 
-from srm_core import InputError, SRMEnsemble, Study, solve
+from srm_core import InputError, SRMEnsemble, SRMRegressor, Study, solve
+
+pytestmark = pytest.mark.filterwarnings("error:The fitting rows look like")
 
 rng = np.random.default_rng(0)
 SITES = rng.integers(4, size=600)
 X = rng.normal(size=(600, 3)) + SITES[:, None] * [0.5, 0, 0.2]
 Y = np.array(["a", "b", "c"])[(X + rng.gumbel(size=X.shape)).argmax(axis=1)]
+VALUES = X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=600)
 SEEN, NEW = slice(200), slice(200, None)
 
 
@@ -105,11 +111,67 @@ def test_labels_and_environments_may_come_in_any_usual_form():
 def test_bad_input_is_named(members):
     with pytest.raises(InputError, match="X has 600 rows, but y has 5 labels"):
         SRMEnsemble(members).fit(X, Y[:5], SITES)
-    with pytest.raises(InputError, match="needs environments="):
-        SRMEnsemble(members).fit(X, Y)
     with pytest.raises(InputError, match="'GaussianNB 1' is not a fitted"):
         fitted([GaussianNB()])
     with pytest.raises(InputError, match="no predict_proba"):
         fitted([LinearSVC().fit(X, Y)])
     with pytest.raises(InputError, match="label 'z' at row 0"):
         SRMEnsemble(members).fit(X, ["z", *Y[1:]], SITES)
+
+
+def test_a_member_whose_labels_are_coded_differently_is_refused_by_name():
+    y = (Y == "a").astype(int)
+    for other, lacking in ((y + 1, "0"), (Y, "0, 1")):
+        members = {"good": GaussianNB().fit(X, y), "odd": GaussianNB().fit(X, other)}
+        with pytest.raises(InputError, match=f"'odd' was trained on other labels.* {lacking} of y"):
+            SRMEnsemble(members).fit(X, y, SITES)
+
+
+@pytest.fixture(scope="module")
+def regressors():
+    models = Ridge(), DecisionTreeRegressor(max_depth=3, random_state=0)
+    return [model.fit(X[SEEN], VALUES[SEEN]) for model in models]
+
+
+def test_the_regressor_minimises_the_worst_sites_weighted_error(regressors):
+    counts = 1 + np.arange(400) % 3
+    first, second = (each.predict(X[NEW]) for each in regressors)
+
+    def worst(share):
+        errors = (share * first + (1 - share) * second - VALUES[NEW]) ** 2
+        return (np.bincount(SITES[NEW], errors * counts) / np.bincount(SITES[NEW], counts)).max()
+
+    share = minimize_scalar(worst, bounds=(0, 1), options={"xatol": 1e-9}).x
+    ensemble = SRMRegressor(regressors, lam=0).fit(X[NEW], VALUES[NEW], SITES[NEW], counts)
+    assert 0.05 < share < 0.95
+    assert_allclose(ensemble.predict(X[NEW]), share * first + (1 - share) * second, atol=1e-3)
+
+
+def test_the_wrong_kind_of_member_or_label_is_named(members, regressors):
+    for ensemble, y, message in [
+        (SRMRegressor(members), VALUES, "'LogisticRegression 1' is not a regressor"),
+        (SRMRegressor([Ridge()]), VALUES, "'Ridge 1' is not fitted"),
+        (SRMRegressor([Ridge().fit(X, X)]), VALUES, "must give one"),
+        (SRMRegressor(regressors), Y, "must be numbers"),
+        (SRMEnsemble(regressors), VALUES, "go in SRMRegressor"),
+        (SRMEnsemble(members), VALUES, "use SRMRegressor"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            ensemble.fit(X, y, SITES)
+
+
+def test_without_environments_it_warns_and_minimises_the_mean_loss(members):
+    with pytest.warns(UserWarning, match="no environments="):
+        ensemble = SRMEnsemble(members).fit(X[NEW], Y[NEW])
+    assert_allclose(ensemble.weights_, fitted(members, tau=0, prior="size").weights_, atol=1e-5)
+
+
+def test_training_rows_get_a_warning_and_new_rows_none(members, regressors):
+    forest = RandomForestClassifier(20, random_state=0).fit(X[SEEN], Y[SEEN])
+    for ensemble, y, name in [
+        (SRMEnsemble([*members, ("forest", forest)]), Y, "'forest', to"),
+        (SRMRegressor(regressors), VALUES, "'Ridge 1', 'DecisionTreeRegressor 2'"),
+    ]:
+        ensemble.fit(X[NEW], y[NEW], SITES[NEW])
+        with pytest.warns(UserWarning, match=f"look like training rows of {name}"):
+            ensemble.fit(X[SEEN], y[SEEN], SITES[SEEN])

@@ -11,6 +11,7 @@ from srm_core.errors import InputError, listing, require_one_of
 from srm_core.study import checks
 from srm_core.study.builder import HELD_OUT, SplitOutputs, build_study, make_provenance
 from srm_core.study.building import Categories, name_of
+from srm_core.study.overfitting import training_rows_warning
 from srm_core.study.pieces import BLOCK_VALUES, Pool, by_class, probabilities_of
 from srm_core.study.study import Study
 
@@ -77,6 +78,8 @@ def study_from_arrays(
             "Check that order (class_names=); (models, rows) is for the second class.",
             stacklevel=3,
         )
+    if warning := training_rows_warning(study):
+        warn(warning, stacklevel=3)
     return study
 
 

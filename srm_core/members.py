@@ -1,0 +1,119 @@
+"""Check an estimator's fitted members, and collect their outputs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+from sklearn.exceptions import NotFittedError
+
+from srm_core.arrays import Array, Indices, Matrix
+from srm_core.errors import InputError, listing
+from srm_core.readers.features import graph_features
+
+Members = Mapping[str, Any]
+
+
+def named_members(estimators: Any, kind: str) -> dict[str, Any]:
+    if isinstance(estimators, Mapping):
+        estimators = list(estimators.items())
+    if not isinstance(estimators, list | tuple) or not estimators:
+        raise InputError(f"estimators must be a list or a dictionary of fitted {kind}s.")
+    pairs = [
+        each if isinstance(each, tuple) else (f"{type(each).__name__} {number}", each)
+        for number, each in enumerate(estimators, 1)
+    ]
+    members = {str(name): member for name, member in pairs}
+    if len(members) < len(pairs):
+        raise InputError("Two members have the same name. Give each a name of its own.")
+    return members
+
+
+def encode_labels(members: Members, y: Array) -> tuple[Array, Indices]:
+    """Return every class that a member knows, sorted, and each label's position among them."""
+    if (is_missing := pd.isna(y)).any():
+        raise InputError(f"y is missing at row {is_missing.argmax()}. Fill or drop that row.")
+    # Compared as Python does it, where 1, 1.0 and True are one label.
+    present = set(y.tolist())
+    for name, member in members.items():
+        if not hasattr(member, "classes_"):
+            raise InputError(
+                f"{name!r} is not a fitted classifier. Fit it first, on other rows. "
+                "Regressors go in SRMRegressor."
+            )
+        if not hasattr(member, "predict_proba"):
+            raise InputError(f"{name!r} has no predict_proba. Wrap it in CalibratedClassifierCV.")
+        own = set(np.asarray(member.classes_).tolist())
+        if y.dtype.kind == "f" and (y % 1).any() and present - own:
+            raise InputError("y is continuous, not classes. For regression, use SRMRegressor.")
+        if present - own and own - present:
+            raise InputError(
+                f"{name!r} was trained on other labels: it lacks {_quoted(present - own)} of y, "
+                f"and has {_quoted(own - present)}, which y lacks. Code y and every member's "
+                "labels in the same way."
+            )
+    classes = np.unique(np.concatenate([member.classes_ for member in members.values()]))
+    positions = {label: position for position, label in enumerate(classes.tolist())}
+    labels = np.array([positions.get(label, -1) for label in y.tolist()])
+    if labels[row := int(labels.argmin())] < 0:
+        raise InputError(
+            f"The label {y.tolist()[row]!r} at row {row} is unknown: the members predict "
+            f"{_quoted(classes.tolist())}. Correct it, or add a member."
+        )
+    return classes, labels
+
+
+def member_probabilities(members: Members, classes: Array, X: Any) -> Array:
+    """Return (members, rows, classes), with 0 for the classes that a member does not know."""
+    blocks = []
+    for member in members.values():
+        own = np.asarray(member.predict_proba(X))
+        blocks.append(np.zeros((len(own), len(classes))))
+        blocks[-1][:, np.searchsorted(classes, member.classes_)] = own
+    return np.stack(blocks)
+
+
+def member_values(members: Members, X: Any) -> Matrix:
+    """Return (members, rows) of predicted values."""
+    values = []
+    for name, member in members.items():
+        if hasattr(member, "classes_") or not hasattr(member, "predict"):
+            raise InputError(f"{name!r} is not a regressor. Classifiers go in SRMEnsemble.")
+        try:
+            own = np.asarray(member.predict(X), dtype=float)
+        except NotFittedError as error:
+            raise InputError(f"{name!r} is not fitted. Fit it first, on other rows.") from error
+        if own.size != len(own):
+            raise InputError(f"{name!r} predicts {own.shape[1:]} values a row. It must give one.")
+        values.append(own.ravel())
+    return np.stack(values)
+
+
+def table_features(*tables: Any) -> list[Matrix] | None:
+    """Return each table's graph features, scaled as the first's. None if they are not tables."""
+    if any(issparse(X) or len(shape_of(X)) != 2 for X in tables):
+        return None
+    frames = [
+        pd.DataFrame(
+            X if hasattr(X, "columns") else np.asarray(X) if hasattr(X, "__array__") else X
+        )
+        for X in tables
+    ]
+    frame = pd.concat(frames, ignore_index=True)[frames[0].columns] if tables[1:] else frames[0]
+    columns = {
+        position: column.astype(float).replace([np.inf, -np.inf], np.nan)
+        if column.dtype.kind in "fiu"
+        else column.astype(object).map(str)
+        for position, (_, column) in enumerate(frame.infer_objects().items())
+    }
+    features = graph_features(pd.DataFrame(columns), np.arange(len(frames[0])), without=[])
+    return np.split(features, np.cumsum([len(each) for each in frames[:-1]]))
+
+
+def shape_of(X: Any) -> tuple[int, ...]:
+    return X.shape if hasattr(X, "shape") else np.asarray(X, dtype=object).shape
+
+
+def _quoted(labels: Any) -> str:
+    return listing(sorted(map(repr, labels)))
