@@ -67,6 +67,10 @@ def run() -> Iterator[Check]:
 
     def table() -> object:
         found, metrics = compare(study, Settings(), "test-ood"), [ACCURACY, WORST_GROUP, LOG_LOSS]
-        return methods_table(found, metrics), groups_table(found), learners_table(found)
+        return (
+            methods_table(found, metrics),
+            groups_table(found, ACCURACY),
+            learners_table(found, metrics),
+        )
 
     yield speed_up("Compare tables per cvxpy solve", side_by_side(table, one_solve, 5), 1)

@@ -7,11 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from srm_core.api import solve
+from srm_core.comparing import Comparison, compare
 from srm_core.errors import InputError
 from srm_core.solver import Solution
 from srm_core.study import Destination, Scores, Study
 
 __all__ = [
+    "Comparison",
     "Destination",
     "InputError",
     "SRMEnsemble",
@@ -19,6 +21,7 @@ __all__ = [
     "Scores",
     "Solution",
     "Study",
+    "compare",
     "solve",
 ]
 

@@ -1,11 +1,11 @@
 """`solve`, the public way into the solver."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from srm_core.errors import InputError
+from srm_core.errors import InputError, require_one_of
 from srm_core.evaluation.tuning import solve_with
 from srm_core.solver import Settings, Solution
 from srm_core.study import Study
@@ -69,27 +69,34 @@ def solve(
         >>> solve(study, tau=0, prior=[3, 2]).weights.round(3)
         array([0.7, 0.3])
     """
-    if not isinstance(study, Study):
-        raise InputError(f"solve needs a Study, not a {type(study).__name__}. Use Study.open(...).")
-    names = study.grouping(grouping).environments
-    checked_prior = (
-        prior
-        if isinstance(prior, str)
-        else tuple(read_named_shares(prior, "prior", names, "environment").tolist())
-    )
-    if models is not None and (isinstance(models, str) or not isinstance(models, Iterable)):
-        models = [models]
-    settings = Settings(
+    settings = read_settings(
+        study,
         lam=lam,
         tau=tau,
         divergence=divergence,
-        prior=checked_prior,
+        prior=prior,
         keep_edges=keep_edges,
         distance=distance,
         combine=combine,
         shrinkage=shrinkage,
         solver=solver,
         grouping=grouping,
-        models=None if models is None else tuple(models),
+        models=models,
     )
     return solve_with(study, settings)
+
+
+def read_settings(
+    study: Study, *, prior: Any = Settings.prior, models: Any = None, **others: Any
+) -> Settings:
+    """Check the arguments of `solve` against a study."""
+    if not isinstance(study, Study):
+        raise InputError(f"This needs a Study, not a {type(study).__name__}. Use Study.open(...).")
+    for name in others:
+        require_one_of(name, vars(Settings()), "argument")
+    names = study.grouping(others.get("grouping")).environments
+    if not isinstance(prior, str):
+        prior = tuple(read_named_shares(prior, "prior", names, "environment").tolist())
+    if models is not None and (isinstance(models, str) or not isinstance(models, Iterable)):
+        models = [models]
+    return Settings(prior=prior, models=None if models is None else tuple(models), **others)

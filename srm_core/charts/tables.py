@@ -11,11 +11,11 @@ from srm_core.evaluation.benchmark import BenchmarkRow
 from srm_core.evaluation.comparison import Comparison
 from srm_core.evaluation.methods import METHODS
 from srm_core.evaluation.verdicts import SMALL_GROUP
-from srm_core.metrics import ACCURACY, METRICS, Metric, group_differences
+from srm_core.metrics import Metric, group_differences
 
 
 def methods_table(comparison: Comparison, metrics: Sequence[Metric]) -> TextTable:
-    header, reference = ["Method"], comparison.methods[comparison.reference].title
+    header, reference = ["Method"], comparison.methods[comparison.reference].name
     rows = {key: [method.title] for key, method in comparison.methods.items()}
     for metric in metrics:
         header += [metric.title, f"{metric.with_unit(f'minus {reference}')} (95% interval)"]
@@ -27,9 +27,9 @@ def methods_table(comparison: Comparison, metrics: Sequence[Metric]) -> TextTabl
 
 
 def groups_table(
-    comparison: Comparison, also: Sequence[str] = ("uniform", "erm", "group-dro")
+    comparison: Comparison, metric: Metric, also: Sequence[str] = ("uniform", "erm", "group-dro")
 ) -> TextTable:
-    metric, split, outcomes = ACCURACY, comparison.split, comparison.outcomes
+    metric, split, outcomes = metric.overall, comparison.split, comparison.outcomes
     keys = list(dict.fromkeys(["srm", comparison.rival, *also]))
     leads = group_differences(outcomes["srm"], outcomes[comparison.rival], metric)
     rows = []
@@ -37,18 +37,20 @@ def groups_table(
         zip(split.group_names, np.bincount(split.groups), strict=True)
     ):
         flags = ["too few to trust"] * int(size < SMALL_GROUP)
-        flags += ["never the worst"] * (name in split.unranked_groups)
+        flags += ["never the worst"] * (
+            name in split.unranked_groups or bool(np.isnan(leads[group].estimate))
+        )
         count = f"{size:,} ({'; '.join(flags)})" if flags else f"{size:,}"
         levels = [metric.level(outcomes[key].by_group(metric)[group]) for key in keys]
         rows.append([name, count, *levels, leads[group].text(metric)])
-    titles = [comparison.methods[key].title for key in keys]
+    titles = [comparison.methods[key].name for key in keys]
     lead = f"{metric.with_unit(f'SRM minus {titles[1]}')} (95% interval)"
     return TextTable(["Group", "Rows", *titles, lead], rows)
 
 
-def learners_table(comparison: Comparison) -> TextTable:
+def learners_table(comparison: Comparison, metrics: Sequence[Metric]) -> TextTable:
     rows = []
-    for metric in METRICS.values():
+    for metric in metrics:
         *levels, spread = comparison.learner_summary(metric).values()
         ensembles = [comparison.score(key, metric) for key in ("uniform", "srm")]
         deviation = metric.change(spread).lstrip("+")

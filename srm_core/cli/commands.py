@@ -1,8 +1,7 @@
 """The `srm-lab` command."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from rich import box
 from rich.console import Console
@@ -13,26 +12,33 @@ from srm_core.charts import tables
 from srm_core.charts.style import number
 from srm_core.charts.text_table import TextTable
 from srm_core.cli import running
+from srm_core.cli.comparison import comparison_document
 from srm_core.cli.solver_options import SolverCommand, StudyName
-from srm_core.errors import require_one_of
 from srm_core.evaluation import comparison as comparing
-from srm_core.evaluation.headline import headline_metric
+from srm_core.evaluation import findings
+from srm_core.evaluation.headline import find_metric, shown_metrics
 from srm_core.evaluation.held_out import split_names
 from srm_core.evaluation.methods import METHODS
 from srm_core.evaluation.tuning import solve_with
-from srm_core.evaluation.verdicts import small_groups
-from srm_core.metrics import METRICS
+from srm_core.metrics import OVERALL
 from srm_core.output import save_text
 from srm_core.reporting.weights import as_json_text, weights_document
 from srm_core.study import Study
 from srm_core.study.catalog import locate
 from srm_core.study.saving import reserved_file
-from srm_core.study.scores import summarise
 
 app = running.make_app("Robust ensemble weights by Structure-informed Risk Minimization.")
 console = Console(markup=False, highlight=False, emoji=False)
 
 Split = Annotated[str | None, Option(help="The rows to score on; test-ood by default.")]
+MetricKey = Annotated[
+    str | None,
+    Option(help=f"One of {', '.join(each.key for each in OVERALL)}, or worst_group_ and one."),
+]
+Threshold = Annotated[
+    float | None,
+    Option(help="For precision, recall and f1. By default it is chosen on the fitting rows."),
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -65,24 +71,24 @@ def compare(
     study: StudyName,
     split: Split = None,
     against: Annotated[str, Option(help=f"One of: {', '.join(METHODS)}.")] = "uniform",
-    metric: Annotated[str | None, Option(help=f"For the verdict: {', '.join(METRICS)}.")] = None,
+    metric: MetricKey = None,
+    threshold: Threshold = None,
     as_json: AsJson = False,
 ) -> None:
     """Say whether SRM beats uniform weights and the other baselines, with paired intervals."""
     opened = Study.open(study)
-    metric = metric or headline_metric(opened).key
-    require_one_of(metric, METRICS, "metric")
+    chosen = find_metric(opened, metric, threshold)
     found = comparing.compare(opened, context.obj, split or split_names(opened)[0], against)
-    verdict = " ".join(found.verdict(METRICS[metric]))
     if as_json:
-        document = {"verdict": verdict, "models": opened.models, **_comparison_document(found)}
-        print(as_json_text(document))
+        print(as_json_text(comparison_document(found, chosen)))
         return
-    console.print(verdict, found.against("erm", METRICS[metric]))
-    for each in METRICS.values():
+    against_erm = [] if against == "erm" else [findings.against(found, "erm", chosen)]
+    console.print(*findings.verdict(found, chosen), *against_erm, *findings.notes(found, chosen))
+    for each in (shown := shown_metrics(opened, chosen)):
         _print_table(tables.methods_table(found, [each]))
-    _print_table(tables.groups_table(found, also=()))
-    _print_table(tables.learners_table(found))
+    console.print(f"{chosen.overall.title} per group:")
+    _print_table(tables.groups_table(found, chosen, also=()))
+    _print_table(tables.learners_table(found, shown))
 
 
 @app.command(cls=SolverCommand)
@@ -116,28 +122,6 @@ def serve(
 
 def _short_name(source: str) -> str:
     return Path(source).resolve().name.removesuffix(".zip")
-
-
-def _comparison_document(found: comparing.Comparison) -> dict[str, Any]:
-    differences = {key: found.against_reference(metric) for key, metric in METRICS.items()}
-    return {
-        "split": found.split_name,
-        "rows": len(found.split),
-        "against": found.reference,
-        "methods": {
-            key: {
-                "name": method.title,
-                "weights": found.weights[key],
-                **asdict(summarise(found.outcomes[key])),
-                "differences": {
-                    name: asdict(each[key]) for name, each in differences.items() if key in each
-                },
-            }
-            for key, method in METHODS.items()
-        },
-        "small_groups": list(small_groups(found.split)),
-        "learners": {key: found.learner_summary(metric) for key, metric in METRICS.items()},
-    }
 
 
 def _print_table(text: TextTable) -> None:

@@ -7,16 +7,13 @@ import numpy as np
 
 from srm_core.arrays import Vector
 from srm_core.errors import require_one_of
-from srm_core.evaluation.held_out import outcomes_of
+from srm_core.evaluation.held_out import outcomes_of, split_names
 from srm_core.evaluation.methods import METHODS, Method
 from srm_core.evaluation.methods.selection import average
-from srm_core.evaluation.verdicts import against_uniform
 from srm_core.metrics import Difference, Metric, Outcomes, differences
 from srm_core.solver import Settings
 from srm_core.study import Split, Study
-from srm_core.study.scores import Weighted, predict
-
-FINDINGS = {1: "is better", 0: "shows no detectable difference", -1: "is worse"}
+from srm_core.study.scores import Weighted
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,29 +56,20 @@ class Comparison:
             self._differences[metric] = dict(zip(keys, differences(pairs, metric), strict=True))
         return self._differences[metric]
 
-    def verdict(self, metric: Metric) -> tuple[str, str]:
-        scores = self.score("srm", metric), self.score("uniform", metric)
-        lead = self.srm_minus("uniform", metric)
-        return against_uniform(metric, *scores, lead, self.split_name, len(self.split))
-
-    def against(self, method: str, metric: Metric) -> str:
-        """Say how SRM does against a method."""
-        lead = self.srm_minus(method, metric)
-        aside = ", which fits weights with no adversary and no graph" if method == "erm" else ""
-        return (
-            f"Against {self.methods[method].title}{aside}, SRM {FINDINGS[lead.sign(metric)]}: "
-            f"{metric.amount(lead.estimate)} ({lead.span(metric)})."
-        )
-
     def learner_scores(self, metric: Metric) -> Vector:
         """Return the score of each model alone."""
         if metric not in self._learners:
             positions = self.study.model_positions(self.settings.models)
-            alone = (average(self.study, self.settings, [each]) for each in positions)
             self._learners[metric] = np.array(
-                [Outcomes(self.split, predict(self.split, each)).score(metric) for each in alone]
+                [self._alone(each).score(metric) for each in positions]
             )
         return self._learners[metric]
+
+    def _alone(self, position: int) -> Outcomes[Split]:
+        def fit(study: Study, settings: Settings, rows: object) -> Weighted:
+            return average(study, settings, [position])
+
+        return outcomes_of(fit, self.study, self.settings, self.split_name)
 
     def learner_summary(self, metric: Metric) -> dict[str, float]:
         values = self.learner_scores(metric)
@@ -98,6 +86,7 @@ def compare(
     methods: Mapping[str, Method] = METHODS,
 ) -> Comparison:
     require_one_of(reference, methods, "method")
+    require_one_of(split, split_names(study), "split", "this study")
     fitted = {key: method.fit(study, settings, None) for key, method in methods.items()}
     weights = {key: each.weights for key, each in fitted.items() if isinstance(each, Weighted)}
     outcomes = {

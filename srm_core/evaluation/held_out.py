@@ -1,14 +1,16 @@
 """Score a method on rows that its weights were not fitted on."""
 
+from functools import partial
+
 import numpy as np
 
-from srm_core.arrays import Indices
+from srm_core.arrays import Indices, Vector
 from srm_core.errors import InputError, require_one_of
 from srm_core.evaluation.methods import Fit
 from srm_core.metrics import Outcomes
 from srm_core.solver import Settings
 from srm_core.study import Split, Study
-from srm_core.study.scores import Predictor, predict
+from srm_core.study.scores import Predictor, best_threshold, outcomes_on, predict
 
 CROSS_FIT = "cross-fit"
 FOLDS = 5
@@ -36,14 +38,21 @@ def outcomes_of(
     """Return a method's prediction for a split. `fitted` saves refitting on all fitting rows."""
     require_one_of(split, split_names(study), "split", "this study")
     if split in study.splits:
-        predictor = fitted or fit(study, settings, None)
-        return Outcomes(study.splits[split], predict(study.splits[split], predictor))
+        return outcomes_on(study.splits[split], fitted or fit(study, settings, None), study.fit)
     folds = _folds(study.grouping(settings.grouping).codes)
-    pieces = []
-    for fold in np.unique(folds):
-        predictor = fit(study, settings, np.flatnonzero(folds != fold))
-        pieces.append(predict(study.fit, predictor, np.flatnonzero(folds == fold)))
-    return Outcomes(study.fit, np.concatenate(pieces)[folds.argsort(kind="stable").argsort()])
+    others = [np.flatnonzero(folds != fold) for fold in np.unique(folds)]
+    predictors = [fit(study, settings, rows) for rows in others]
+    pieces = [
+        predict(study.fit, predictor, np.flatnonzero(folds == fold))
+        for fold, predictor in enumerate(predictors)
+    ]
+
+    def thresholds() -> Vector:
+        return np.array(list(map(partial(best_threshold, study.fit), predictors, others)))[folds]
+
+    return Outcomes(
+        study.fit, np.concatenate(pieces)[folds.argsort(kind="stable").argsort()], thresholds
+    )
 
 
 def _folds(environments: Indices) -> Indices:

@@ -50,7 +50,7 @@ class Shuffles:
         )
 
 
-def shuffle_priors(study: Study, settings: Settings, split: str) -> Shuffles | None:
+def shuffle_priors(study: Study, settings: Settings, split: str, metric: Metric) -> Shuffles | None:
     """Score the prior and its shuffles, or return None where the prior plays no part."""
     prior = Problem.from_study(study, settings).prior
     if np.ptp(prior) < 1e-12 or settings.lam == 0 or settings.tau == np.inf:
@@ -58,7 +58,7 @@ def shuffle_priors(study: Study, settings: Settings, split: str) -> Shuffles | N
 
     def scores(values: Vector) -> Scores:
         given = replace(settings, prior=tuple(values.tolist()))
-        return summarise(outcomes_of(METHODS["srm"].fit, study, given, split))
+        return summarise(outcomes_of(METHODS["srm"].fit, study, given, split), [metric])
 
     return Shuffles(scores(prior), [scores(prior[order]) for order in _orders(len(prior))])
 

@@ -25,6 +25,17 @@ def against_uniform(
     )
 
 
+def loss_note(loss: Metric, lead: Difference) -> str:
+    """For a verdict of no difference: say so if the loss that was fitted does differ."""
+    if not lead.sign(loss):
+        return ""
+    side = "better" if lead.sign(loss) > 0 else "worse"
+    return (
+        f"{loss.title}, which the weights are fitted to, does differ: it is {side} than that of "
+        f"uniform weights by {lead.margin(loss)}."
+    )
+
+
 def small_groups(split: Split) -> dict[str, int]:
     """Return the sizes of the groups that count towards the worst but are too small to trust."""
     sizes = np.bincount(split.groups).tolist()

@@ -4,21 +4,24 @@ Rows are resampled with replacement, the same rows for both ensembles. The seed 
 shared link shows the same interval.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import ndtri
 
 from srm_core.arrays import Array, Indices, Matrix, Vector
 from srm_core.metrics import hits
-from srm_core.metrics.difference import RESAMPLES, Difference, percentile_interval
-from srm_core.metrics.metric import Mean, Metric
+from srm_core.metrics.difference import RESAMPLES, ROUND_OFF, Difference, percentile_interval
+from srm_core.metrics.metric import TARGET_UNIT, Metric
 from srm_core.metrics.outcomes import Outcomes, group_rows
 from srm_core.metrics.probabilities import log_loss
+from srm_core.metrics.statistics import Mean, Statistic
 
 OVERLOOKED = 0.01  # the chance of ruling out the group that really is the worst
 BATCH_DRAWS = 250_000
+MOST_KEPT_ROWS = 25_000  # the resamples of so many rows take 25 MB
 
 Pair = tuple[Outcomes, Outcomes]
 
@@ -27,6 +30,10 @@ Pair = tuple[Outcomes, Outcomes]
 class _Resampled:
     leads: Matrix  # (1 + RESAMPLES, groups): first minus second, as observed and in each resample
     variances: Matrix  # (2, groups): of each ensemble's own score
+    size: float = 1.0  # what round-off is relative to
+
+    def interval(self, group: int) -> Difference:
+        return percentile_interval(self.leads[:, group], self.size)
 
 
 def differences(pairs: Sequence[Pair], metric: Metric) -> list[Difference]:
@@ -34,12 +41,12 @@ def differences(pairs: Sequence[Pair], metric: Metric) -> list[Difference]:
     found = _resample(pairs, metric, by_group=metric.is_worst_group)
     if metric.is_worst_group:
         return [_worst_group(pair, metric, each) for pair, each in zip(pairs, found, strict=True)]
-    return [percentile_interval(each.leads[:, 0]) for each in found]
+    return [each.interval(0) for each in found]
 
 
 def group_differences(first: Outcomes, second: Outcomes, metric: Metric) -> list[Difference]:
     [found] = _resample([(first, second)], metric, by_group=True)
-    return [percentile_interval(leads) for leads in found.leads.T]
+    return [found.interval(group) for group in range(len(first.split.group_names))]
 
 
 def _worst_group(pair: Pair, metric: Metric, found: _Resampled) -> Difference:
@@ -50,13 +57,14 @@ def _worst_group(pair: Pair, metric: Metric, found: _Resampled) -> Difference:
     would be biased against whichever ensemble has the more even groups.
     """
     lower, upper = (
-        [percentile_interval(found.leads[:, group]) for group in _could_be_worst(*each, metric)]
+        [found.interval(group) for group in _could_be_worst(*each, metric)]
         for each in zip(pair, found.variances, strict=True)
     )
     if not metric.greater_is_better:
         lower, upper = upper, lower
+    estimate = pair[0].score(metric) - pair[1].score(metric)
     return Difference(
-        pair[0].score(metric) - pair[1].score(metric),
+        0.0 if abs(estimate) < ROUND_OFF * found.size else estimate,
         min((each.low for each in lower), default=np.nan),
         max((each.high for each in upper), default=np.nan),
     )
@@ -75,18 +83,19 @@ def _resample(pairs: Sequence[Pair], metric: Metric, by_group: bool) -> list[_Re
         sample = pairs[0][0].statistic(metric, slice(1))
         if isinstance(sample, Mean) and sample.values.dtype == bool:
             return [_resample_hits(pair, metric, by_group) for pair in pairs]
-    # Drawing the rows is much of the work, so outcomes with as many rows share their resamples.
     distinct = dict.fromkeys(each for pair in pairs for each in pair)
     scores: dict[Outcomes, Matrix] = {}
-    for size in {len(each.prediction) for each in distinct}:
-        alike = [each for each in distinct if len(each.prediction) == size]
+    for split in {each.split for each in distinct}:
+        alike = [each for each in distinct if each.split is split]
         scores.update(zip(alike, _resampled_scores(alike, metric, by_group), strict=True))
     found = []
-    for pair in pairs:
-        both = np.ma.masked_invalid([scores[each] for each in pair])
-        leads = (both[0] - both[1]).filled(0)  # an undefined score shows no difference
-        leads[0] = scores[pair[0]][0] - scores[pair[1]][0]
-        found.append(_Resampled(leads, both.var(axis=1).filled(np.inf)))
+    for first, second in pairs:
+        both = np.array([scores[first], scores[second]])
+        leads = both[0] - both[1]
+        leads[1:] = np.nan_to_num(leads[1:])  # an undefined score shows no difference
+        variances = np.nan_to_num(both - both[:, :1]).var(axis=1)
+        size = np.nanmax(both[:, 0]) if metric.unit == TARGET_UNIT else 1.0
+        found.append(_Resampled(leads, variances, size))
     return found
 
 
@@ -101,29 +110,48 @@ def _resample_hits(pair: Pair, metric: Metric, by_group: bool) -> _Resampled:
     return _Resampled(leads, smoothed * (1 - smoothed) / sizes)
 
 
-def _resampled_scores(outcomes: Sequence[Outcomes], metric: Metric, by_group: bool) -> list[Matrix]:
-    """Return (1 + RESAMPLES, groups) scores for each. The first row is as observed."""
-    parts = {each.split: group_rows(each.split) if by_group else [slice(None)] for each in outcomes}
-    statistics = {
-        each: [each.statistic(metric, rows) for rows in parts[each.split]] for each in outcomes
-    }
-    scores: dict[Outcomes, list[Array]] = {each: [] for each in outcomes}
+def _resampled_scores(outcomes: Sequence[Outcomes], metric: Metric, by_group: bool) -> Array:
+    """Return (outcomes, 1 + RESAMPLES, groups) scores on one split, first as observed."""
+    split = outcomes[0].split
+    parts = group_rows(split) if by_group else [slice(None)]
+    statistics = [_together([each.statistic(metric, rows) for each in outcomes]) for rows in parts]
+    batches = []
     with np.errstate(divide="ignore", invalid="ignore"):
-        for counts in _row_counts(len(outcomes[0].prediction)):
-            weights = {}
-            for split, part in parts.items():
-                scaled = counts if split.row_weights is None else counts * split.row_weights
-                weights[split] = [scaled[:, rows] for rows in part]
-            for each in outcomes:
-                pieces = zip(statistics[each], weights[each.split], strict=True)
-                scores[each].append(np.column_stack([score(own) for score, own in pieces]))
-    return [np.vstack(batches) for batches in scores.values()]
+        for counts in row_counts(len(split.labels)):
+            weights = counts * (1.0 if split.row_weights is None else split.row_weights[:, None])
+            pieces = zip(statistics, parts, strict=True)
+            batches.append(np.stack([score(weights[rows].T) for score, rows in pieces], axis=-1))
+    return np.concatenate(batches, axis=1)
 
 
-def _row_counts(rows: int) -> Iterator[Matrix]:
-    """Yield how often each row is drawn, as (resamples, rows): first once each, then at random."""
-    yield np.ones((1, rows))
-    rng, batch = np.random.default_rng(0), max(1, BATCH_DRAWS // rows)
+def _together(statistics: Sequence[Statistic]) -> Statistic:
+    """Return the function that gives (statistics, resamples). Means share one matrix product."""
+    means = [each for each in statistics if isinstance(each, Mean)]
+    if not means:
+        return lambda weights: np.array([each(weights) for each in statistics])
+    values = np.array([*(each.values for each in means), np.ones(len(means[0].values))])
+
+    def statistic(weights: Array) -> Array:
+        totals = values @ weights.T
+        return means[0].then(totals[:-1] / totals[-1])
+
+    return statistic
+
+
+def row_counts(rows: int) -> Iterable[Indices]:
+    """Return how often each row is drawn, as (rows, resamples) batches: first once each."""
+    return _kept_counts(rows) if rows <= MOST_KEPT_ROWS else _draw_counts(rows)
+
+
+@lru_cache(4)  # drawing is most of the work
+def _kept_counts(rows: int) -> list[Indices]:
+    return list(_draw_counts(rows))
+
+
+def _draw_counts(rows: int) -> Iterator[Indices]:
+    yield np.ones((rows, 1), dtype=np.uint8)
+    rng, batch = np.random.default_rng(0), max(8, BATCH_DRAWS // rows)
     for start in range(0, RESAMPLES, batch):
         drawn = rng.integers(rows, size=(min(batch, RESAMPLES - start), rows))
-        yield np.array([np.bincount(each, minlength=rows) for each in drawn], dtype=float)
+        counts = np.array([np.bincount(each, minlength=rows) for each in drawn], dtype=np.uint8)
+        yield counts.T.copy()

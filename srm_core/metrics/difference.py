@@ -29,14 +29,21 @@ class Difference:
     def span(self, metric: Metric) -> str:
         return f"{metric.change(self.low)} to {metric.change(self.high)}"
 
+    def margin(self, metric: Metric) -> str:
+        """Write the size of a detectable difference, whichever way it goes."""
+        near, far = (metric.change(end)[1:] for end in sorted([self.low, self.high], key=abs))
+        return f"{metric.amount(self.estimate)[1:]} ({near} to {far})"
+
     def text(self, metric: Metric) -> str:
+        if np.isnan(self.estimate):
+            return "undefined"
         return f"{metric.change(self.estimate)} ({self.span(metric)})"
 
 
-def percentile_interval(leads: Vector) -> Difference:
+def percentile_interval(leads: Vector, size: float = 1.0) -> Difference:
     """Summarise a difference as observed, which comes first, and in each resample."""
     values = np.array([leads[0], *np.quantile(leads[1:], TAILS)])
-    return Difference(*np.where(np.abs(values) < ROUND_OFF, 0.0, values).tolist())
+    return Difference(*np.where(np.abs(values) < ROUND_OFF * size, 0.0, values).tolist())
 
 
 def trial_interval(leads: Vector) -> Difference:

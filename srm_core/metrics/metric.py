@@ -2,24 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from numbers import Real
 
 import numpy as np
 
 from srm_core.arrays import Array, Vector
+from srm_core.errors import InputError
+from srm_core.metrics.statistics import Statistic
 
-# From (rows,) weights to a score, or from (resamples, rows) weights to one score per resample.
-# The score is NaN where it is undefined.
-Statistic = Callable[[Array], Array]
-
-
-@dataclass(frozen=True, eq=False)
-class Mean:
-    """The statistic that averages one value per row."""
-
-    values: Array
-
-    def __call__(self, weights: Array) -> Array:
-        return weights @ self.values / weights.sum(axis=-1)
+TARGET_UNIT = "in the target's unit"
 
 
 @dataclass(frozen=True)
@@ -32,9 +23,13 @@ class Metric:
 
     key: str
     noun: str
+    explanation: str
     statistic: Callable[[Array, Array], Statistic]
     greater_is_better: bool
     unit: str = ""  # of a difference. A metric in "points" is a share, written in percent.
+    task: str = "classification"
+    needs_threshold: bool = False  # if so, two classes' probabilities arrive as 0 and 1
+    threshold: float | None = None  # without one, each method's is chosen on the fitting rows
     is_worst_group: bool = False
 
     def __call__(
@@ -43,6 +38,16 @@ class Metric:
         weights = np.ones(len(labels)) if row_weights is None else row_weights
         with np.errstate(divide="ignore", invalid="ignore"):
             return float(self.statistic(labels, prediction)(weights))
+
+    def at(self, threshold: float | None) -> "Metric":
+        """Return this metric with one threshold for every method."""
+        if threshold is None:
+            return self
+        if not self.needs_threshold:
+            raise InputError(f"{self.title} takes no threshold. Choose precision, recall or f1.")
+        if not isinstance(threshold, Real) or not 0 <= threshold <= 1:
+            raise InputError(f"The threshold is {threshold!r}. Give a probability from 0 to 1.")
+        return replace(self, threshold=float(threshold))
 
     @property
     def overall(self) -> "Metric":
@@ -54,7 +59,8 @@ class Metric:
 
     @property
     def name(self) -> str:
-        return f"worst-group {self.noun}" if self.is_worst_group else self.noun
+        name = self.noun if self.threshold is None else f"{self.noun} at {self.threshold:g}"
+        return f"worst-group {name}" if self.is_worst_group else name
 
     @property
     def title(self) -> str:
@@ -73,14 +79,25 @@ class Metric:
         return difference if self.greater_is_better else -difference
 
     def level(self, value: float) -> str:
-        return f"{value:.1%}" if self.is_share else f"{value:.4f}"
+        if np.isnan(value):
+            return "undefined"
+        text = f"{value:.1%}" if self.is_share else f"{value:,.{self.decimals(value)}f}"
+        return text.replace("-", "−")
 
     def change(self, value: float) -> str:
-        digits = 2 if self.is_share else 4
+        if np.isnan(value):
+            return "undefined"
+        digits = self.decimals(value, significant=3)
         while value and not round(value * self.scale, digits) and digits < 7:
             digits += 1  # a sign must not stand before nothing but zeros
-        text = f"{value * self.scale:+.{digits}f}"
+        text = f"{value * self.scale:+,.{digits}f}"
         return text[1:] if value == 0 else text.replace("-", "−")
+
+    def decimals(self, value: float, significant: int = 4) -> int:
+        """Return how many decimals to write a scaled value with. A target can be of any size."""
+        if self.unit != TARGET_UNIT:
+            return 2 if self.is_share else 4
+        return max(0, significant - 1 - int(np.floor(np.log10(abs(value))))) if value else 0
 
     def amount(self, value: float) -> str:
         """Write a change with its unit, if it has one."""

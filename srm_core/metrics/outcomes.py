@@ -1,12 +1,15 @@
 """One prediction beside the truth, and its scores overall and by group."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
 from srm_core.arrays import Array, Indices, Vector
-from srm_core.metrics.metric import Metric, Statistic
+from srm_core.metrics.metric import Metric
+from srm_core.metrics.statistics import Statistic
 
 
 class Rows(Protocol):
@@ -31,19 +34,26 @@ AnyRows = TypeVar("AnyRows", bound=Rows, covariant=True)
 class Outcomes(Generic[AnyRows]):
     split: AnyRows
     prediction: Array  # (rows, classes) probabilities, or (rows,) values
+    # For two classes: one threshold, or one per row. It is chosen only if a metric asks.
+    choose_threshold: Callable[[], Vector | float] = lambda: 0.5
     _by_group: dict[Metric, Vector] = field(default_factory=dict, init=False, repr=False)
 
+    @cached_property
+    def threshold(self) -> Vector | float:
+        return self.choose_threshold()
+
     def statistic(self, metric: Metric, rows: Indices | slice = slice(None)) -> Statistic:
-        return metric.statistic(self.split.labels[rows], self.prediction[rows])
+        return metric.statistic(self.split.labels[rows], self._seen_by(metric, rows))
 
     def score(self, metric: Metric) -> float:
-        if not metric.is_worst_group:
-            return self._score(metric, slice(None))
-        worst = self.worst_group(metric)
-        return np.nan if worst is None else float(self.by_group(metric)[worst])
+        """Return the score, which is NaN where the metric is undefined."""
+        if metric.is_worst_group:
+            worst = self.worst_group(metric)
+            return np.nan if worst is None else float(self.by_group(metric)[worst])
+        return plain_score(self._score(metric, slice(None)))
 
     def by_group(self, metric: Metric) -> Vector:
-        """Return each group's score, which is NaN where the metric is undefined."""
+        """Return each group's score."""
         if (metric := metric.overall) not in self._by_group:
             scores = [self._score(metric, rows) for rows in group_rows(self.split)]
             self._by_group[metric] = np.array(scores)
@@ -60,7 +70,18 @@ class Outcomes(Generic[AnyRows]):
 
     def _score(self, metric: Metric, rows: Indices | slice) -> float:
         weights = None if self.split.row_weights is None else self.split.row_weights[rows]
-        return metric(self.split.labels[rows], self.prediction[rows], weights)
+        return metric(self.split.labels[rows], self._seen_by(metric, rows), weights)
+
+    def _seen_by(self, metric: Metric, rows: Indices | slice) -> Array:
+        if not metric.needs_threshold or self.prediction.shape[1:] != (2,):
+            return self.prediction[rows]
+        threshold = self.threshold if metric.threshold is None else metric.threshold
+        return np.eye(2)[(self.prediction[:, 1] >= threshold)[rows].astype(int)]
+
+
+def plain_score(score: float) -> float:
+    """Return a Python number. Every NaN is one object, so that equal dictionaries compare equal."""
+    return np.nan if np.isnan(score) else float(score)
 
 
 def group_rows(split: Rows) -> list[Indices]:

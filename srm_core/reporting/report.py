@@ -18,13 +18,14 @@ from srm_core.charts.shares import shares_html
 from srm_core.charts.style import METHOD_COLOURS, RISK_COLOURS, number
 from srm_core.charts.text_table import TextTable
 from srm_core.charts.wording import paragraph_html, study_facts, verdict_html
+from srm_core.evaluation import findings
 from srm_core.evaluation.comparison import Comparison, compare
-from srm_core.evaluation.headline import headline_metric
+from srm_core.evaluation.headline import headline_metric, shown_metrics
 from srm_core.evaluation.methods import METHODS
 from srm_core.evaluation.path import PathScale
 from srm_core.evaluation.snapshot import take_snapshot
 from srm_core.evaluation.tuning import solve_with
-from srm_core.metrics import METRICS, Metric
+from srm_core.metrics import Metric
 from srm_core.solver import Problem, Settings
 from srm_core.study import Study
 from srm_core.study.scores import summarise
@@ -48,7 +49,7 @@ def report_html(name: str, study: Study, asked: Settings, split: str) -> str:
         title=escape(study.title or name),
         description=escape(study.description),
         lam=number(solution.lam),
-        finding=paragraph_html(comparison.against("erm", metric), "finding"),
+        finding=paragraph_html(findings.against(comparison, "erm", metric), "finding"),
         comparison=_comparison_html(comparison, metric),
         weights=TextTable(["Model", "Weight"], [[m, f"{w:.6f}"] for m, w in weights]).html(
             "Weights"
@@ -109,7 +110,7 @@ def _comparison_html(comparison: Comparison, metric: Metric) -> str:
         "are paired 95% intervals, and a dot is filled where its line misses 0. They cover chance "
         "in the test rows, not in training."
     )
-    chosen_first = sorted(METRICS.values(), key=lambda each: each is not metric)
+    chosen_first = shown_metrics(comparison.study, metric)
     meanings = "".join(
         paragraph_html(method.explanation, "fact", f"{method.title}.")
         for method in METHODS.values()
@@ -121,7 +122,7 @@ def _comparison_html(comparison: Comparison, metric: Metric) -> str:
             tables.methods_table(comparison, chosen_first).html("Every method's scores"),
             f"<details><summary>What the methods do</summary>{meanings}</details>",
             "<h2>Accuracy per group</h2>",
-            tables.groups_table(comparison).html("Accuracy per group"),
+            tables.groups_table(comparison, metric).html("Accuracy per group"),
         ]
     )
 

@@ -2,29 +2,46 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
 from scipy.special import softmax
 
 from srm_core.arrays import Array, Indices, Vector
-from srm_core.metrics import ACCURACY, LOG_LOSS, METRICS, WORST_GROUP, Metric, Outcomes
+from srm_core.metrics import ACCURACY, RMSE, Metric, Outcomes, task_metrics
+from srm_core.metrics.curves import thresholds
+from srm_core.metrics.outcomes import plain_score
 from srm_core.study.pieces import Split, by_class, probabilities_of
 from srm_core.tasks import TASKS
 
 COMBINATIONS = ("probabilities", "logits")
 
+CLASSIFICATION_FIELDS = (
+    *("accuracy", "log_loss", "worst_group_accuracy"),
+    *("group_accuracy", "group_log_loss"),
+)
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 Predictor = Callable[[Array], Array]  # from a pool's predictions to one prediction
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Scores:
-    """What `Study.evaluate` returns. Accuracies are fractions; log loss is in nats.
+    """What `Study.evaluate` returns. Shares are fractions, and an undefined score is NaN.
 
     Attributes:
-        accuracy, log_loss: Over all rows.
-        worst_group, worst_group_accuracy: The least accurate group's name, and its accuracy.
-        group_accuracy, group_log_loss, group_sizes: By each group's name.
-        metrics: Every score, by its metric's key.
+        metrics: Every score of the study's task, by its metric's key, such as "auc" or
+            "worst_group_rmse".
+        group_metrics: The scores of each group, by the metric's key and then the group's name.
+        threshold: For two classes, the probability of the second from which precision, recall
+            and F1 predict it. It is the one with the best F1 on the fitting rows.
+        worst_group: The least accurate group or, for regression, the one with the highest RMSE.
+        accuracy, log_loss, worst_group_accuracy: As in `metrics`. NaN for regression.
+        group_accuracy, group_log_loss: As in `group_metrics`. Empty for regression.
+        group_sizes: The rows of each group.
 
     >>> from srm_core import Study
     >>> study = Study.from_arrays(
@@ -43,6 +60,46 @@ class Scores:
     group_log_loss: dict[str, float]
     group_sizes: dict[str, int]
     metrics: dict[str, float] = field(default_factory=dict)
+    group_metrics: dict[str, dict[str, float]] = field(default_factory=dict)
+    threshold: float | None = None
+
+    def to_frame(self) -> "DataFrame":
+        """Return a row per metric, with its score over all rows, in the worst group and in each.
+
+        >>> from srm_core import Study
+        >>> list(Study.open("adult").evaluate([1] * 10).to_frame())[:3]
+        ['overall', 'worst group', 'Federal-gov']
+        """
+        from pandas import DataFrame  # slow to import, and scoring does not need it
+
+        rows = {
+            key: [self.metrics[key], self.metrics[f"worst_group_{key}"], *groups.values()]
+            for key, groups in self.group_metrics.items()
+        }
+        return DataFrame.from_dict(
+            rows, "index", columns=["overall", "worst group", *self.group_sizes]
+        )
+
+    def __repr__(self) -> str:
+        scores = ", ".join(f"{key} {self.metrics[key]:.4g}" for key in self.group_metrics)
+        rows = sum(self.group_sizes.values())
+        return f"<Scores on {rows:,} rows: {scores}; the worst group is {self.worst_group!r}>"
+
+    def _repr_html_(self) -> str:
+        # The classes keep a notebook from reading "$" in a name as mathematics.
+        classes = "tex2jax_ignore mathjax_ignore"
+        return self.to_frame().to_html(float_format="{:.4g}".format, classes=classes, max_cols=12)
+
+
+@runtime_checkable
+class Recalibrated(Protocol):
+    """A plan, whose prediction is more than its weights."""
+
+    @property
+    def recalibration(self) -> object: ...
+    @property
+    def models(self) -> list[str]: ...
+    def predict(self, predictions: Array) -> Array: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +120,8 @@ def predict(split: Split, predictor: Predictor, rows: Indices | None = None) -> 
 
 
 def _predict_block(split: Split, predictor: Predictor, rows: Indices) -> Array:
-    if not isinstance(predictor, Weighted):
-        return predictor(probabilities_of(split.logit_block(rows)).transpose(0, 2, 1))
+    if not isinstance(predictor, Weighted) or predictor.task != "classification":
+        return predictor(split.predictions(rows))
     # Mixing the stored logits is faster, and keeps those that the probability floor would cut.
     used = np.flatnonzero(predictor.weights)
     weights, logits = predictor.weights[used], by_class(split.stored_logits[np.ix_(used, rows)])
@@ -73,23 +130,41 @@ def _predict_block(split: Split, predictor: Predictor, rows: Indices) -> Array:
     return np.tensordot(weights, probabilities_of(logits), axes=1).T
 
 
-def summarise(outcomes: Outcomes[Split], metrics: Iterable[Metric] = METRICS.values()) -> Scores:
-    names = outcomes.split.group_names
+def best_threshold(fit: Split, predictor: Predictor, rows: Indices | None = None) -> float:
+    """Return the threshold with the best F1 on fitting rows of two classes."""
+    rows = np.arange(len(fit)) if rows is None else rows
+    weights = None if fit.row_weights is None else fit.row_weights[rows]
+    return thresholds(fit.labels[rows] == 1, predict(fit, predictor, rows)[:, 1], weights).best()
 
-    def by_name(values: Array) -> dict:
-        return dict(zip(names, values.tolist(), strict=True))
 
+def outcomes_on(split: Split, predictor: Predictor, fit: Split) -> Outcomes[Split]:
+    return Outcomes(split, predict(split, predictor), partial(best_threshold, fit, predictor))
+
+
+def summarise(outcomes: Outcomes[Split], metrics: Iterable[Metric] | None = None) -> Scores:
+    """Score outcomes in some metrics, by default all of their task's."""
+    names, classes = outcomes.split.group_names, outcomes.prediction.shape[1:]
+    leading = ACCURACY if classes else RMSE
+    metrics = list(metrics or task_metrics(leading.task).values())
+    scores = {metric.key: outcomes.score(metric) for metric in metrics}
+    by_group = {
+        metric.key: dict(zip(names, map(plain_score, outcomes.by_group(metric)), strict=True))
+        for metric in metrics
+        if not metric.is_worst_group
+    }
     return Scores(
-        accuracy=outcomes.score(ACCURACY),
-        log_loss=outcomes.score(LOG_LOSS),
-        worst_group=names[outcomes.worst_group(ACCURACY) or 0],
-        worst_group_accuracy=outcomes.score(WORST_GROUP),
-        group_accuracy=by_name(outcomes.by_group(ACCURACY)),
-        group_log_loss=by_name(outcomes.by_group(LOG_LOSS)),
-        group_sizes=by_name(np.bincount(outcomes.split.groups)),
-        metrics={metric.key: outcomes.score(metric) for metric in metrics},
+        accuracy=scores.get("accuracy", np.nan),
+        log_loss=scores.get("log_loss", np.nan),
+        worst_group=names[outcomes.worst_group(leading) or 0],
+        worst_group_accuracy=scores.get("worst_group_accuracy", np.nan),
+        group_accuracy=by_group.get("accuracy", {}),
+        group_log_loss=by_group.get("log_loss", {}),
+        group_sizes=dict(zip(names, np.bincount(outcomes.split.groups).tolist(), strict=True)),
+        metrics=scores,
+        group_metrics=by_group,
+        threshold=float(np.mean(outcomes.threshold)) if classes == (2,) else None,
     )
 
 
-def evaluate(split: Split, predictor: Predictor) -> Scores:
-    return summarise(Outcomes(split, predict(split, predictor)))
+def evaluate(split: Split, predictor: Predictor, fit: Split) -> Scores:
+    return summarise(outcomes_on(split, predictor, fit))

@@ -222,7 +222,7 @@ class Study(Contents):
 
     def evaluate(
         self,
-        solution: HasWeights | ArrayLike,
+        solution: HasWeights | scores.Recalibrated | ArrayLike,
         split: str = "test-ood",
         *,
         combine: str | None = None,
@@ -239,6 +239,9 @@ class Study(Contents):
         {'a': 1.0, 'b': 0.0}
         """
         rows = self._split(split)
+        if isinstance(solution, scores.Recalibrated):
+            models = self.model_positions(solution.models)
+            return scores.evaluate(rows, lambda pool: solution.predict(pool[models]), self.fit)
         if isinstance(solution, HasWeights):
             weights = self.pool_weights(solution.weights, solution.models)
             combine = combine or solution.combine
@@ -246,7 +249,7 @@ class Study(Contents):
             weights = read_named_shares(solution, "weights", self.pool.models, "model")
             combine = combine or "probabilities"
         require_one_of(combine, COMBINATIONS, "way to combine models called")
-        return scores.evaluate(rows, scores.Weighted(weights, combine))
+        return scores.evaluate(rows, scores.Weighted(weights, combine, self.task), self.fit)
 
     def _split(self, name: str) -> Split:
         splits = {**self.splits, "fit": self.fit}

@@ -37,7 +37,9 @@ def test_figures_are_valid_plotly_with_names_escaped():
         paths.frontier_figure(path, solution),
         *paths.trajectory_figures(solution, solution.trajectory),
         differences.forest_figure([("<b>bold</b>", lead, "red")], ACCURACY, "minus Uniform"),
-        differences.shuffles_figure(shuffle_priors(study, settings, "test-ood"), ACCURACY),
+        differences.shuffles_figure(
+            shuffle_priors(study, settings, "test-ood", ACCURACY), ACCURACY
+        ),
     ]
     text = json.dumps(figures, allow_nan=False)
     assert "&lt;b&gt;bold" in text
@@ -93,7 +95,8 @@ def test_the_network_shows_the_solution_and_keeps_its_places(adult):
 
 def test_small_groups_are_flagged(adult):
     rows = {
-        row[0]: row[1] for row in tables.groups_table(compare(adult, Settings(), "test-id")).rows
+        row[0]: row[1]
+        for row in tables.groups_table(compare(adult, Settings(), "test-id"), ACCURACY).rows
     }
     assert "too few" in rows["Without-pay"]
     assert "too few" not in rows["Private"]

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from srm_core import Study, solve
-from srm_core.evaluation import benchmark
+from srm_core.evaluation import benchmark, findings
 from srm_core.evaluation.ablations import ablate, available_ablations
 from srm_core.evaluation.comparison import compare
 from srm_core.evaluation.held_out import outcomes_of
@@ -18,7 +18,6 @@ from srm_core.evaluation.tuning import candidates, held_out_losses
 from srm_core.metrics import (
     ACCURACY,
     LOG_LOSS,
-    METRICS,
     WORST_GROUP,
 )
 from srm_core.solver import Problem, Settings
@@ -40,10 +39,10 @@ def shifted_study(test_qualities):
     )
 
 
-@pytest.mark.parametrize("metric", METRICS.values())
+@pytest.mark.parametrize("metric", (ACCURACY, WORST_GROUP, LOG_LOSS))
 def test_the_verdict_can_go_either_way(metric):
     def finding(study, **options):
-        return compare(study, Settings(**options), "test-ood").verdict(metric)[0]
+        return findings.verdict(compare(study, Settings(**options), "test-ood"), metric)[0]
 
     assert finding(shifted_study([0.8, 0.3])).startswith("SRM is better")
     assert finding(shifted_study([0.3, 0.9])).startswith("Uniform is better")
@@ -54,7 +53,7 @@ def test_the_comparison_agrees_with_evaluate(adult):
     comparison = compare(adult, Settings(), "test-ood", reference="group-dro")
     srm, group_dro = (adult.evaluate(solve(adult, lam=lam)) for lam in (1, 0))
     assert summarise(comparison.outcomes["srm"]) == srm
-    for metric in METRICS.values():
+    for metric in (ACCURACY, WORST_GROUP, LOG_LOSS):
         lead = comparison.against_reference(metric)["srm"].estimate
         assert lead == pytest.approx(srm.metrics[metric.key] - group_dro.metrics[metric.key])
     alone = [adult.evaluate(weights).accuracy for weights in np.eye(10)]
@@ -115,13 +114,13 @@ def test_a_prior_that_matters_beats_its_shuffles():
     )
     informed = Settings(tau=0, prior=(9, 8, 7, 1, 1, 1, 1, 1))
     assert (
-        shuffle_priors(study, informed, "test-ood")
+        shuffle_priors(study, informed, "test-ood", LOG_LOSS)
         .verdict(LOG_LOSS)
         .startswith("The real prior beats")
     )
     misled = replace(informed, prior=(1, 1, 1, 1, 1, 7, 8, 9))
-    assert shuffle_priors(study, misled, "test-ood").p_value(LOG_LOSS) == 1
-    assert shuffle_priors(study, Settings(prior="uniform"), "test-ood") is None
+    assert shuffle_priors(study, misled, "test-ood", LOG_LOSS).p_value(LOG_LOSS) == 1
+    assert shuffle_priors(study, Settings(prior="uniform"), "test-ood", LOG_LOSS) is None
 
 
 def test_ablations_change_what_they_say(adult):

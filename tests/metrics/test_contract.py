@@ -11,6 +11,10 @@ from tests.support.scoring import Rows
 def good_and_poor(metric, rows=400):
     """Return outcomes of a prediction that knows much, and of one that knows little."""
     rng = np.random.default_rng(0)
+    if metric.task == "regression":
+        labels, noise = rng.normal(size=(2, rows))
+        split = Rows(labels, np.arange(rows) % 2)
+        return Outcomes(split, labels + 0.3 * noise), Outcomes(split, labels + noise)
     labels, noise = rng.integers(2, size=rows), rng.normal(size=(rows, 2))
     split = Rows(labels, np.arange(rows) % 2)
     signals = 2 * (2 * np.eye(2)[labels] + noise), 4 * (0.2 * np.eye(2)[labels] + noise)

@@ -3,7 +3,7 @@
 To add one, define a `Method` in a file of this folder and list it in `METHODS`.
 """
 
-from srm_core.evaluation.methods import selection, solved
+from srm_core.evaluation.methods import selection, solved, stacking
 from srm_core.evaluation.methods.method import Fit, Method
 
 METHODS = {
@@ -11,7 +11,9 @@ METHODS = {
     "greedy": selection.GREEDY,
     "best-single": selection.BEST_SINGLE,
     "selection": selection.ENSEMBLE_SELECTION,
+    "stacking": stacking.STACKING,
     "erm": solved.ERM,
+    "pooled-erm": solved.POOLED_ERM,
     "uniform-prior": solved.UNIFORM_PRIOR,
     "laplacian": solved.LAPLACIAN,
     "group-dro": solved.GROUP_DRO,

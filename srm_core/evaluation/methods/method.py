@@ -20,7 +20,12 @@ class Method:
     fit: Fit
     colour: str = "#8d6fd1"
 
+    @property
+    def name(self) -> str:
+        """The title without its remark in brackets."""
+        return self.title.partition(" (")[0]
+
 
 def weighted(study: Study, settings: Settings, weights: Vector) -> Weighted:
     """Return the predictor with one weight per model that the settings name."""
-    return Weighted(study.pool_weights(weights, settings.models), settings.combine)
+    return Weighted(study.pool_weights(weights, settings.models), settings.combine, study.task)

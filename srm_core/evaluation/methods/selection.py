@@ -4,10 +4,11 @@ import numpy as np
 
 from srm_core.arrays import Indices
 from srm_core.evaluation.methods.method import Method, weighted
-from srm_core.metrics import ACCURACY
+from srm_core.metrics import METRICS
 from srm_core.solver import Problem, Settings
 from srm_core.study import Study
 from srm_core.study.scores import Weighted, predict
+from srm_core.tasks import TASKS
 
 SELECTION_ROUNDS = 25
 
@@ -15,12 +16,14 @@ SELECTION_ROUNDS = 25
 def average(study: Study, settings: Settings, positions: list[int]) -> Weighted:
     """Return the plain average of the models at some positions of the pool."""
     weights = np.bincount(positions, minlength=len(study.models)) / len(positions)
-    return Weighted(weights, settings.combine)
+    return Weighted(weights, settings.combine, study.task)
 
 
 def _merit(study: Study, settings: Settings, rows: Indices | None, positions: list[int]) -> float:
     prediction = predict(study.fit, average(study, settings, positions), rows)
-    return ACCURACY(study.fit.labels[slice(None) if rows is None else rows], prediction)
+    metric, used = METRICS[TASKS[study.task].metrics[0]], slice(None) if rows is None else rows
+    weights = None if study.fit.row_weights is None else study.fit.row_weights[used]
+    return metric.gain(metric(study.fit.labels[used], prediction, weights))
 
 
 def _ranked(study: Study, settings: Settings, rows: Indices | None) -> list[int]:
@@ -61,14 +64,17 @@ def _ensemble_selection(study: Study, settings: Settings, rows: Indices | None) 
 
 UNIFORM = Method("Uniform", "The plain average of all models.", _uniform, "#8b919a")
 GREEDY = Method(
-    "Greedy", "Ranks models by accuracy, and keeps each that does not lower it.", _greedy, "#a8a23a"
+    "Greedy",
+    "Ranks models by accuracy or RMSE, and keeps each that does not worsen it.",
+    _greedy,
+    "#a8a23a",
 )
 BEST_SINGLE = Method(
     "Best single model", "The most accurate model, alone.", _best_single, "#b08968"
 )
 ENSEMBLE_SELECTION = Method(
     "Ensemble selection",
-    "Adds the model that lowers log loss most, with replacement, as AutoML tools do.",
+    "Adds the model that lowers the loss most, with replacement, as AutoML tools do.",
     _ensemble_selection,
     "#44aa99",
 )

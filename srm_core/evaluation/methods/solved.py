@@ -27,10 +27,16 @@ def _uniform_prior(study: Study, settings: Settings, rows: Indices | None) -> We
 
 SRM = Method("SRM", "Your current settings.", _srm, "#2b7fd0")
 ERM = Method(
-    "ERM",
-    "Lowest mean risk over the environments, with no adversary.",
+    "ERM (equal environments)",
+    "Lowest mean risk with every environment counted equally, whatever its size, as in the paper.",
     partial(_srm, lam=np.inf, tau=None, prior="uniform", divergence="l2"),
     "#009e73",
+)
+POOLED_ERM = Method(
+    "Pooled ERM",
+    "Lowest mean loss with every row counted equally, which is what ERM usually means.",
+    partial(_srm, lam=np.inf, tau=None, prior="size", divergence="l2"),
+    "#5a9e2f",
 )
 UNIFORM_PRIOR = Method(
     "Uniform prior",

@@ -9,10 +9,12 @@ from srm_core.charts.differences import forest_figure
 from srm_core.charts.style import number
 from srm_core.charts.text_table import TextTable
 from srm_core.errors import listing
+from srm_core.evaluation import findings
 from srm_core.evaluation.comparison import Comparison
+from srm_core.evaluation.headline import shown_metrics
 from srm_core.evaluation.methods import METHODS
 from srm_core.evaluation.verdicts import SMALL_GROUP, small_groups
-from srm_core.metrics import METRICS, WORST_GROUP, Metric
+from srm_core.metrics import WORST_GROUP, Metric
 from srm_core.metrics.difference import RESAMPLES
 from srm_core.ui import components
 from srm_core.ui.panels import shared as shared_panels
@@ -51,11 +53,8 @@ def question_controls(url: UrlState, selection: Selection) -> Question:
 
 def verdict(question: Question) -> None:
     comparison, metric = question.comparison, question.metric
-    finding, backing = comparison.verdict(metric)
-    if comparison.rival != "uniform":
-        paragraph(f"{finding} {backing}", "finding", comparison.against(comparison.rival, metric))
-    else:
-        paragraph(f"{backing} {comparison.against('erm', metric)}", "finding", finding)
+    finding, backing = findings.verdict(comparison, metric)
+    paragraph(f"{backing} {findings.against(comparison, 'erm', metric)}", "finding", finding)
     notes = list(question.selection.snapshot.solution.notes)
     if metric is WORST_GROUP and (small := small_groups(comparison.split)):
         named = listing(f"“{name}” ({size} rows)" for name, size in small.items())
@@ -79,7 +78,7 @@ def methods(question: Question) -> None:
         "note",
     )
     st.subheader("All methods", anchor=False)
-    chosen_first = sorted(METRICS.values(), key=lambda each: each is not metric)
+    chosen_first = shown_metrics(comparison.study, metric)
     components.table(tables.methods_table(comparison, chosen_first), "Every method's scores")
     with st.expander("What the methods do"):
         meanings = [[method.title, method.explanation] for method in METHODS.values()]
@@ -89,7 +88,9 @@ def methods(question: Question) -> None:
 
 def groups_and_learners(question: Question) -> None:
     st.subheader("Accuracy per group", anchor=False)
-    components.table(tables.groups_table(question.comparison), "Accuracy per group")
+    components.table(
+        tables.groups_table(question.comparison, question.metric), "Accuracy per group"
+    )
     if small_groups(question.comparison.split):
         paragraph(
             f"With under {SMALL_GROUP} rows, an accuracy can be off by 10 points or more.", "note"
@@ -97,7 +98,9 @@ def groups_and_learners(question: Question) -> None:
     st.subheader("Individual learners", anchor=False)
     count = len(question.comparison.learner_scores(question.metric))
     paragraph(f"Each of the {count} models alone, then together.", "note")
-    components.table(tables.learners_table(question.comparison), "The models alone")
+    components.table(
+        tables.learners_table(question.comparison, [question.metric]), "The models alone"
+    )
 
 
 def two_adversaries(selection: Selection) -> None:

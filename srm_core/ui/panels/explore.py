@@ -89,15 +89,17 @@ def _path(url: UrlState, selection: Selection) -> None:
 
 
 def _structure(url: UrlState, selection: Selection) -> None:
+    metric = shared_panels.metric_control(url, selection.study)
     with st.spinner("Solving with shuffled priors…"):
-        shuffles = caches.shuffle_priors(selection.study, selection.settings, selection.split)
+        shuffles = caches.shuffle_priors(
+            selection.study, selection.settings, selection.split, metric
+        )
     if shuffles is None:
         st.info(
             "Shuffling changes nothing at these settings: the prior is uniform, or the adversary "
             "ignores it. Choose a centrality prior and a λ above 0."
         )
         return
-    metric = shared_panels.metric_control(url, selection.study)
     paragraph(shuffles.verdict(metric), "finding")
     paragraph(
         "Each shuffle deals the same prior values out to the environments at random, and solves "

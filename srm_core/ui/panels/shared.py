@@ -6,7 +6,7 @@ from typing import TypeVar
 import streamlit as st
 
 from srm_core.charts.network import distribution_network, graph_sentence
-from srm_core.evaluation.headline import headline_metric
+from srm_core.evaluation.headline import headline_metric, offered_metrics
 from srm_core.metrics import METRICS, Metric
 from srm_core.study import Study
 from srm_core.ui import components
@@ -46,7 +46,7 @@ def metric_control(url: UrlState, study: Study) -> Metric:
         st.segmented_control,
         "metric",
         "Score",
-        {key: metric.title for key, metric in METRICS.items()},
+        {key: metric.title for key, metric in offered_metrics(study).items()},
         default=headline_metric(study).key,
         required=True,
         wrap=True,
