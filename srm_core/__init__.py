@@ -6,6 +6,7 @@ The names below are the public interface. Everything in the submodules is intern
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from srm_core.aiming import Plan, recommend
 from srm_core.api import solve
 from srm_core.comparing import Comparison, compare
 from srm_core.errors import InputError
@@ -16,12 +17,14 @@ __all__ = [
     "Comparison",
     "Destination",
     "InputError",
+    "Plan",
     "SRMEnsemble",
     "SRMRegressor",
     "Scores",
     "Solution",
     "Study",
     "compare",
+    "recommend",
     "solve",
 ]
 

@@ -1,12 +1,15 @@
 """Write a file or a folder whole or not at all, and by one command at a time."""
 
 import glob
+import json
+import math
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from shutil import rmtree
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from srm_core.errors import InputError
 
@@ -83,6 +86,16 @@ def reserved_file(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> I
         if path.exists() and not overwrite:
             raise InputError(f"{path} already exists. Choose another name, or add --overwrite.")
         yield
+
+
+def as_json_text(document: dict[str, Any]) -> str:
+    def finite(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: finite(each) for key, each in value.items()}
+        # JSON has no infinity. The text "inf" is what --lam takes, and what float() reads.
+        return "inf" if isinstance(value, float) and math.isinf(value) else value
+
+    return json.dumps(finite(document), indent=2, default=lambda array: array.tolist())
 
 
 def save_text(path: Path, pieces: Iterable[str]) -> None:

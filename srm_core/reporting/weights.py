@@ -1,13 +1,10 @@
 """The weights with their settings and provenance: as JSON, as CSV and as Python."""
 
-import hashlib
 import json
 import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from srm_core.arrays import Vector
 from srm_core.charts.text_table import TextTable
@@ -15,23 +12,8 @@ from srm_core.errors import InputError, require_one_of
 from srm_core.solver import Settings, Solution
 from srm_core.study import Study
 from srm_core.study.checks import read_shares
+from srm_core.study.fingerprint import fingerprint
 from srm_core.study.scores import COMBINATIONS
-
-
-def fingerprint(study: Study) -> str:
-    """Tell pools apart. Their names cannot: every even pool has a Generalist A."""
-    content = np.ascontiguousarray(study.true_class_probabilities, dtype="<f4")
-    return hashlib.sha256(content.tobytes()).hexdigest()[:16]
-
-
-def as_json_text(document: dict[str, Any]) -> str:
-    def finite(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: finite(each) for key, each in value.items()}
-        # JSON has no infinity. The text "inf" is what --lam takes, and what float() reads.
-        return "inf" if isinstance(value, float) and math.isinf(value) else value
-
-    return json.dumps(finite(document), indent=2, default=lambda array: array.tolist())
 
 
 def weights_document(

@@ -4,6 +4,7 @@ import numpy as np
 
 from srm_core.arrays import Indices, Vector
 from srm_core.graph import CENTRALITIES, Graph, centrality
+from srm_core.solver.recency import recent_prior
 from srm_core.solver.sets import SETS
 from srm_core.solver.settings import Settings
 from srm_core.solver.simplex import uniform
@@ -12,12 +13,16 @@ from srm_core.study.checks import read_shares
 from srm_core.tasks import Risk
 
 
-def prior_scores(study: Study, settings: Settings, present: Indices, risk: Risk) -> Vector:
-    """Return a score per present environment, for the priors that do not come from the graph."""
+def prior_scores(
+    study: Study, settings: Settings, present: Indices, risk: Risk, graph: Graph
+) -> tuple[Vector, list[str]]:
+    """Return a score per present environment, and notes, for priors that are no centrality."""
     if not isinstance(settings.prior, str):
         count = len(study.grouping(settings.grouping).environments)
-        return read_shares(settings.prior, "prior", count, "environment")[present]
-    return risk.sizes if settings.prior == "size" else np.ones(len(present))
+        return read_shares(settings.prior, "prior", count, "environment")[present], []
+    if settings.prior == "recent" and SETS[settings.divergence].has_prior:
+        return recent_prior(study, study.grouping(settings.grouping), present, risk, graph)
+    return risk.sizes if settings.prior == "size" else np.ones(len(present)), []
 
 
 def prior_shares(settings: Settings, graph: Graph, given: Vector) -> tuple[Vector, list[str]]:

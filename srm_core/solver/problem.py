@@ -44,14 +44,14 @@ class Problem:
         risk, present = fitting_risk(study, grouping, settings.combine, models, rows)
         distances = grouping.distances[settings.distance].between[np.ix_(present, present)]
         graph = prune(distances, settings.keep_edges, settings.distance)
-        scores = prior_scores(study, settings, present, risk)
+        scores, choices = prior_scores(study, settings, present, risk, graph)
         prior, notes = prior_shares(settings, graph, scores)
         return cls(
             settings,
             Game(risk, SETS[settings.divergence](prior, graph), float(settings.shrinkage)),
             [study.pool.models[position] for position in models],
             [grouping.environments[position] for position in present],
-            notes,
+            choices + notes,
             study.task,
             study.pool.models,
             len(study.pool.classes),

@@ -14,6 +14,7 @@ PRIORS = {
     **{key: f"{key.capitalize()} centrality" for key in CENTRALITIES},
     "uniform": "Uniform",
     "size": "Environment size",
+    "recent": "Recent periods",
 }
 SOLVERS = ("exact", "gda")
 COMBINATIONS = TASKS["classification"].combinations

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from srm_core.arrays import Array, Indices, Matrix, Vector
+from srm_core.tasks.links import Softmax
 from srm_core.tasks.task import Risk, RiskAt, Task
 
 PROBABILITY_FLOOR = 1e-12  # applied before mixing: afterwards the risk would not be convex
@@ -14,6 +15,7 @@ _thread = threading.local()
 
 
 class Classification(Task):
+    link = Softmax()
     loss_name, loss_unit = "log loss", "nats"
     combinations = ("probabilities", "logits")
     metrics = ("accuracy", "worst_group_accuracy", "log_loss")

@@ -3,10 +3,12 @@
 import numpy as np
 
 from srm_core.arrays import Array, Indices, Matrix, Vector
+from srm_core.tasks.links import Identity
 from srm_core.tasks.task import Risk, RiskAt, Task
 
 
 class Regression(Task):
+    link = Identity()
     loss_name, loss_unit = "squared error", "label variances"
     combinations = ("probabilities",)  # the default's name: the outputs are mixed as they are
     metrics = ("rmse", "worst_group_rmse", "mae")

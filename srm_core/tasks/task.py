@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from srm_core.arrays import Array, Indices, Matrix, Vector
+from srm_core.tasks.links import Link
 
 
 class RiskAt(Protocol):
@@ -35,6 +36,7 @@ class Risk(Protocol):
 class Task(ABC):
     """A *prediction* has one entry per row. A pool's *predictions* have the models in front."""
 
+    link: Link
     loss_name: str
     loss_unit: str  # of the solver's risks
     combinations: tuple[str, ...]  # what `combine` accepts, the default first

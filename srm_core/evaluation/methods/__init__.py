@@ -3,7 +3,7 @@
 To add one, define a `Method` in a file of this folder and list it in `METHODS`.
 """
 
-from srm_core.evaluation.methods import selection, solved, stacking
+from srm_core.evaluation.methods import recommend, selection, solved, stacking
 from srm_core.evaluation.methods.method import Fit, Method
 
 METHODS = {
@@ -18,6 +18,7 @@ METHODS = {
     "laplacian": solved.LAPLACIAN,
     "group-dro": solved.GROUP_DRO,
     "srm": solved.SRM,
+    "recommend": recommend.RECOMMEND,
 }
 
 __all__ = ["METHODS", "Fit", "Method"]

@@ -1,0 +1,93 @@
+"""What the whole procedure scores on sources that it is not shown, beside plain averaging."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from srm_core.aiming.few_labels import adjust
+from srm_core.aiming.procedure import Choice
+from srm_core.aiming.sources import Sources
+from srm_core.arrays import Vector
+from srm_core.metrics.bootstrap import row_counts
+from srm_core.metrics.difference import Difference, percentile_interval, trial_interval
+from srm_core.study import Split, Study
+from srm_core.study.scores import Predictor, predict
+from srm_core.tasks import TASKS
+
+DRAWS = 3
+LABEL_COUNTS = (0, 10, 20, 50, 100, 200)
+CURVE_DRAWS = 8
+LEAST_SCORED = 30
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One source in the destination's role. The losses are means over the rows scored."""
+
+    environment: str
+    labelled_rows: int
+    scored_rows: int
+    plan_loss: float
+    uniform_loss: float
+
+    @property
+    def saved(self) -> float:
+        """The percentage of plain averaging's loss."""
+        share = 1 - self.plan_loss / self.uniform_loss if self.uniform_loss else 0.0
+        return round(100 * share, 9) + 0.0
+
+
+def mean_saving(trials: list[Trial]) -> Difference | None:
+    """Return the mean with its t interval over environments, which takes at least two."""
+    savings: Vector = np.array([each.saved for each in trials])
+    return trial_interval(savings) if len(savings) > 1 else None
+
+
+def backtest(sources: Sources, choices: Mapping[int, Choice], labelled: int) -> list[Trial]:
+    """Give each source as many labels as the destination has, but at most half of its rows."""
+    counts = {code: min(labelled, len(sources.environment(code)) // 2) for code in choices}
+    return [
+        _trial(sources, code, choice, counts[code], counts[code], DRAWS if counts[code] else 1)
+        for code, choice in choices.items()
+    ]
+
+
+def label_curve(sources: Sources, choices: Mapping[int, Choice]) -> dict[int, list[Trial]]:
+    """Simulate each number of labels, scoring all of them on the same sources and rows.
+
+    The curve ends where fewer than two sources have rows enough.
+    """
+    sizes = {code: len(sources.environment(code)) for code in choices}
+    room = sorted(sizes.values())[-2] - LEAST_SCORED if len(sizes) > 1 else -1
+    counts = [count for count in LABEL_COUNTS if count <= room]
+    return {
+        count: [
+            _trial(sources, code, choice, count, counts[-1], CURVE_DRAWS)
+            for code, choice in choices.items()
+            if sizes[code] >= counts[-1] + LEAST_SCORED
+        ]
+        for count in counts
+    }
+
+
+def held_out_saving(study: Study, split: Split, plan: Predictor, uniform: Predictor) -> Difference:
+    """Return the percentage of averaging's loss that a plan saves, with a paired interval."""
+    task = TASKS[study.task]
+    losses = np.array([task.loss(split.labels, predict(split, each)) for each in (plan, uniform)])
+    losses *= 1 if split.row_weights is None else split.row_weights
+    ours, theirs = np.hstack([losses @ counts for counts in row_counts(len(split))])
+    return percentile_interval(100 * (theirs - ours) / np.maximum(theirs, 1e-300))
+
+
+def _trial(
+    sources: Sources, code: int, choice: Choice, labelled: int, unscored: int, draws: int
+) -> Trial:
+    rows, random, losses = sources.environment(code), np.random.default_rng(code), []
+    for _ in range(draws):
+        order = random.permutation(len(rows))
+        adjusted = adjust(sources.link, choice, rows[order[:labelled]])
+        scored = rows[order[unscored:]]
+        losses.append([sources.loss(each, scored) for each in (adjusted, choice.averaging)])
+    name = sources.grouping.environments[code]
+    return Trial(name, labelled, len(rows) - unscored, *np.mean(losses, axis=0).tolist())

@@ -1,0 +1,99 @@
+"""Aim at an unseen place: depart from averaging only as far as leaving places out supports."""
+
+from functools import cache
+
+import numpy as np
+from scipy.special import stdtrit
+
+from srm_core.aiming.bias_forecast import forecast_biases, place_covariances
+from srm_core.aiming.procedure import Choice
+from srm_core.aiming.sources import Ensemble, Sources
+from srm_core.solver import Solution
+
+MOST_FOLDS = 12
+CONFIDENCE = 0.95  # one-sided, that a departure from averaging gains
+# How far the weights and the recalibration go, from plain averaging to their fitted values.
+DEPARTURES = {
+    (0.0, 0.0): "plain averaging",
+    (0.5, 0.0): "weights halfway between equal and fitted ones",
+    (1.0, 0.0): "fitted weights",
+    (0.5, 0.5): "weights and a recalibration that go halfway from averaging to the fitted ones",
+    (1.0, 1.0): "fitted weights and a recalibration",
+}
+Codes = tuple[int, ...]
+
+
+class Places:
+    noun = "place"
+
+    def __init__(self, sources: Sources) -> None:
+        self.sources = sources
+        codes = sources.present
+        self._folds = [codes[first::MOST_FOLDS] for first in range(min(len(codes), MOST_FOLDS))]
+        self._fit = cache(self._fit_once)
+
+    def choose(self, codes: Codes | None = None) -> Choice:
+        codes = codes or self.sources.present
+        gains = np.array(
+            [
+                self._gains(self._fit(rest)[1], code)
+                for fold, rest in self._splits(codes)
+                for code in fold
+            ]
+        )
+        chosen = 0
+        if len(gains):
+            errors = gains.std(axis=0, ddof=1) / np.sqrt(len(gains))
+            assured = gains.mean(axis=0) - stdtrit(len(gains) - 1, CONFIDENCE) * errors
+            chosen = int(assured.argmax()) if assured.max() > 1e-6 else 0
+        solution, options = self._fit(codes)
+
+        def spread() -> tuple[float, float]:
+            own = self.sources.own_biases(options[-1], codes)
+            sizes, covariances = self.sources.sizes[list(codes)], place_covariances(len(codes))
+            return forecast_biases(own, sizes, covariances)[1], own.dispersion
+
+        return Choice(
+            options[chosen], solution, options[0], cache(spread), lambda: [_reason(gains, chosen)]
+        )
+
+    def rehearse(self) -> dict[int, Choice]:
+        choices = [(fold, self.choose(rest)) for fold, rest in self._splits(self.sources.present)]
+        return dict(sorted({code: each for fold, each in choices for code in fold}.items()))
+
+    def _splits(self, codes: Codes) -> list[tuple[Codes, Codes]]:
+        """Pair each fold among `codes` with the rest of them."""
+        pairs = [(fold, tuple(sorted(set(codes) - set(fold)))) for fold in self._folds]
+        return [(fold, rest) for fold, rest in pairs if fold[0] in codes and rest]
+
+    def _fit_once(self, codes: Codes) -> tuple[Solution, list[Ensemble]]:
+        prior = np.bincount(codes, minlength=len(self.sources.sizes)) / len(codes)
+        solution, fitted = self.sources.solve(codes, prior)
+        even = self.sources.averaging(codes).weights
+        return solution, [
+            Ensemble(even + first * (fitted.weights - even), fitted.recalibration.partly(second))
+            for first, second in DEPARTURES
+        ]
+
+    def _gains(self, options: list[Ensemble], code: int) -> list[float]:
+        rows = self.sources.environment(code)
+        losses = [self.sources.loss(option, rows) for option in options]
+        return [1 - loss / losses[0] if losses[0] else 0.0 for loss in losses]
+
+
+def _reason(gains: np.ndarray, chosen: int) -> str:
+    if not len(gains):
+        return (
+            "One place cannot show whether fitted weights carry over to another, so the plan "
+            "starts from plain averaging."
+        )
+    trial = f"Each of the {len(gains)} places was left out in turn"
+    if not chosen:
+        return (
+            f"{trial}, and fitting on the others showed no reliable gain there. So the plan "
+            "starts from plain averaging."
+        )
+    return (
+        f"{trial}. The surest gain came from {list(DEPARTURES.values())[chosen]}, which beat "
+        f"averaging in {(gains[:, chosen] > 0).sum()} of them."
+    )

@@ -1,0 +1,117 @@
+"""A slope and a bias per output on an ensemble's scores, and how they are fitted."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from srm_core.arrays import Array, Indices, Matrix, Vector
+from srm_core.tasks import Task
+from srm_core.tasks.links import Link
+
+MOST_STEPS = 30
+SETTLED = 0.02  # Newton's next step would be about the square of this
+
+
+@dataclass(frozen=True, eq=False)
+class Recalibration:
+    """softmax(slope · log P + biases) for classes, and slope · value + bias for a number."""
+
+    slope: float
+    biases: Vector
+
+    @classmethod
+    def none(cls, outputs: int) -> "Recalibration":
+        return cls(1.0, np.zeros(outputs))
+
+    def __call__(self, scores: Matrix) -> Matrix:
+        return self.slope * scores + self.biases[:, None]
+
+    def predict(self, task: Task, predictions: Array, weights: Vector) -> Array:
+        """Mix a pool's predictions, and recalibrate the result."""
+        mixed = task.link.by_output(task.combine(predictions, weights)[None])[0]
+        return task.link.by_row(task.link.means(self(task.link.scores(mixed))))
+
+    def then(self, second: "Recalibration") -> "Recalibration":
+        return Recalibration(second.slope * self.slope, second.slope * self.biases + second.biases)
+
+    def partly(self, share: float) -> "Recalibration":
+        return Recalibration(1 + share * (self.slope - 1), share * self.biases)
+
+
+def descend(
+    value: Callable[[Vector], float], step: Callable[[Vector], Vector], start: Vector
+) -> Vector:
+    """Take Newton steps, halving any that does not lower the value."""
+    point, level = start, None
+    for _ in range(MOST_STEPS):
+        move = step(point)
+        while np.abs(move).max() > SETTLED:
+            level = value(point) if level is None else level
+            if (reached := value(point + move)) <= level:
+                level = reached
+                break
+            move = move / 2
+        else:
+            return point + move
+        point = point + move
+    return point
+
+
+def fit_recalibration(
+    link: Link,
+    scores: Matrix,
+    targets: Matrix,
+    row_weights: Vector,
+    slope_precision: float,
+    bias_precision: float,
+) -> Recalibration:
+    """Minimise the weighted loss, under Gaussian priors around no recalibration."""
+    precisions = np.r_[slope_precision, np.full(len(scores), bias_precision, dtype=float)]
+
+    def moved(point: Vector) -> Matrix:
+        return (1 + point[0]) * scores + point[1:, None]
+
+    def value(point: Vector) -> float:
+        return float(link.loss(moved(point), targets) @ row_weights + precisions @ point**2 / 2)
+
+    def step(point: Vector) -> Vector:
+        means = link.means(moved(point))
+        errors, response = means - targets, link.response(means, scores)
+        gradient = np.r_[(errors * scores).sum(axis=0) @ row_weights, errors @ row_weights]
+        hessian = np.diag(precisions)
+        hessian[0, 0] += (response * scores).sum(axis=0) @ row_weights
+        hessian[0, 1:] = hessian[1:, 0] = response @ row_weights
+        hessian[1:, 1:] += link.bias_curvature(means, row_weights)
+        return -np.linalg.solve(hessian, gradient + precisions * point)
+
+    point = descend(value, step, np.zeros(len(precisions)))
+    return Recalibration(1 + float(point[0]), point[1:])
+
+
+@dataclass(frozen=True, eq=False)
+class OwnBiases:
+    """The biases that each environment would choose for itself."""
+
+    values: Matrix  # (outputs, environments)
+    row_variances: Vector  # per output; an environment's sampling variance is this over its rows
+    dispersion: float
+
+
+def own_biases(
+    link: Link, scores: Matrix, targets: Matrix, row_weights: Vector, counts: Indices
+) -> OwnBiases:
+    """Take rows in order of environment, with weights that sum to each one's effective size."""
+    outputs, starts = len(scores), np.cumsum(counts) - counts
+    # Only differences between classes matter, so a step in every class at once overshoots.
+    damping = (outputs - 1) / outputs or 1.0
+    biases = np.zeros((outputs, len(counts)))
+    for _ in range(4):
+        means = link.means(scores + np.repeat(biases, counts, axis=1))
+        # A quarter of a row keeps the bias finite where an environment lacks a class.
+        slopes = np.add.reduceat((targets - means) * row_weights, starts, axis=1) - biases / 4
+        curvatures = np.add.reduceat(link.variances(means) * row_weights, starts, axis=1) + 1 / 4
+        biases += np.clip(damping * slopes / curvatures, -1, 1)
+    dispersion = link.dispersion(targets - means)
+    variances = dispersion * damping**2 * row_weights.sum() / curvatures.sum(axis=1)
+    return OwnBiases(biases, variances, dispersion)

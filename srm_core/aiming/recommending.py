@@ -1,0 +1,133 @@
+"""`recommend`, the public way to a plan."""
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache, partial
+
+import numpy as np
+
+from srm_core.aiming import wording
+from srm_core.aiming.backtest import Trial, backtest, label_curve
+from srm_core.aiming.few_labels import adjust
+from srm_core.aiming.periods import Periods
+from srm_core.aiming.places import Places
+from srm_core.aiming.plan import Plan
+from srm_core.aiming.procedure import Choice, Procedure
+from srm_core.aiming.sources import Ensemble, Sources
+from srm_core.errors import InputError, listing
+from srm_core.study import Destination, Study
+from srm_core.study.destination import read_destination
+from srm_core.study.fingerprint import fingerprint
+from srm_core.study.periods import has_periods
+from srm_core.study.scores import Predictor
+from srm_core.tasks import TASKS
+
+
+def recommend(
+    study: Study,
+    destination: Destination | None = None,
+    *,
+    ordered: bool | None = None,
+    grouping: str | None = None,
+    models: Sequence[str] | None = None,
+) -> Plan:
+    """Say what to deploy in the next period or at an unseen place, and what to expect.
+
+    The weights are SRM's at τ = 0, under a prior that is aimed at the destination, and a
+    recalibration follows them. Only the study's fitting rows and the destination's labels are
+    used, never those of a held-out split.
+
+    Args:
+        study: From `Study.open`, `Study.from_arrays` or `Study.from_frame`.
+        destination: The models' predictions there, with no labels, a few or many. The default
+            is the study's own, which is a holdout whose labels were blank.
+        ordered: Whether the environments are periods, in sorted order. The default is the
+            study's setting. Periods aim at the held-out period, or else at the next one.
+        grouping: Which division into environments to use. The default is the study's first.
+        models: The names of the models to use. The default is the whole pool.
+
+    Example:
+        >>> from srm_core import Destination, Study, recommend
+        >>> study = Study.open("adult")
+        >>> predictions, labels = study.predictions("val-ood"), study.labels("val-ood")
+        >>> plan = recommend(study, Destination(predictions[:, :50], labels[:50]))
+        >>> plan.predict(predictions[:, 50:53]).shape
+        (3, 2)
+    """
+    if not isinstance(study, Study):
+        raise InputError(f"recommend needs a Study, not a {type(study).__name__}. Use Study.open.")
+    sources = Sources(study, grouping, [models] if isinstance(models, str) else models)
+    destination = own_destination(study) if destination is None else destination
+    name = "" if destination is None else read_destination(destination, study.pool).name
+    return Planner(sources, ordered, name).plan(destination)
+
+
+def own_destination(study: Study) -> Destination | None:
+    # Labelled held-out rows are there to be scored on, so they must not shape a plan.
+    return None if "test-ood" in study.splits else study.destination
+
+
+class Planner:
+    """Plans for one destination, and further results that share their fits."""
+
+    def __init__(self, sources: Sources, ordered: bool | None = None, name: str = "") -> None:
+        self.sources, self._name = sources, name
+        is_ordered = has_periods(sources.study, sources.grouping) if ordered is None else ordered
+        # A destination that is named like a period takes that place in time.
+        periods = [name] if name[:1].isdigit() else sources.grouping.held_out
+        self.procedure: Procedure = Periods(sources, periods) if is_ordered else Places(sources)
+        self._backtest = lru_cache(4)(lambda count: backtest(sources, self._rehearsed, count))
+
+    @cached_property
+    def choice(self) -> Choice:
+        return self.procedure.choose()
+
+    @cached_property
+    def label_curve(self) -> dict[int, list[Trial]]:
+        return label_curve(self.sources, self._rehearsed)
+
+    def plan(self, destination: Destination | None = None) -> Plan:
+        sources, study = self.sources, self.sources.study
+        ensemble, reasons, labelled = self.choice.ensemble, self.choice.reasons(), 0
+        if destination:
+            found = read_destination(destination, study.pool)
+            predictions, labelled = found.predictions, len(found.labelled)
+            given = sources.prepare(predictions[:, found.labelled], found.labels, np.ones(labelled))
+            ensemble = adjust(sources.link, self.choice, given)
+            reasons.append(wording.destination_reason(predictions.shape[1], labelled))
+        trials = self._backtest(labelled)
+        reasons += wording.recalibration_reasons(sources, ensemble)
+        return Plan(
+            wording.summary(self.procedure, ensemble, trials, self.where(destination)),
+            reasons + wording.backtest_reasons(self.procedure, trials, labelled),
+            study.pool_weights(ensemble.weights, sources.models),
+            sources.in_label_units(ensemble.recalibration),
+            self.choice.solution,
+            study.models,
+            study.classes,
+            study.task,
+            trials,
+            fingerprint(study),
+        )
+
+    def backtest(self, destination: Destination | None) -> list[Trial]:
+        pool = self.sources.study.pool
+        return self._backtest(
+            len(read_destination(destination, pool).labelled) if destination else 0
+        )
+
+    def predictor(self, ensemble: Ensemble) -> Predictor:
+        """Return the function from the whole pool's predictions to an ensemble's."""
+        sources, study = self.sources, self.sources.study
+        weights = study.pool_weights(ensemble.weights, sources.models)
+        recalibration = sources.in_label_units(ensemble.recalibration)
+        return partial(recalibration.predict, TASKS[study.task], weights=weights)
+
+    def where(self, destination: Destination | None) -> str:
+        if destination:
+            return self._name or "the destination"
+        unseen = "the next period" if self.procedure.noun == "period" else "an unseen place"
+        return listing(self.sources.grouping.held_out, 3) or unseen
+
+    @cached_property
+    def _rehearsed(self) -> dict[int, Choice]:
+        return self.procedure.rehearse()

@@ -1,0 +1,151 @@
+"""The fitting rows that a plan is made from. No other row of a study enters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from srm_core.aiming.recalibration import OwnBiases, Recalibration, fit_recalibration, own_biases
+from srm_core.arrays import Array, Indices, Matrix, Vector
+from srm_core.solver import Problem, Settings, Solution
+from srm_core.solver.recency import SHRINKAGE, sampling_noise
+from srm_core.study import Study
+from srm_core.tasks import TASKS
+
+MOST_ROWS, MOST_VALUES = 100_000, 20_000_000
+LEAST_SAMPLED = 30  # rows of an environment
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Labelled rows, in the link's units."""
+
+    members: Array  # (models, outputs, rows)
+    targets: Matrix
+    weights: Vector
+    labels: Array  # as the study has them
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __getitem__(self, rows: Indices | slice) -> "Rows":
+        return Rows(*(each[..., rows] for each in vars(self).values()))
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    weights: Vector
+    recalibration: Recalibration
+
+
+class Sources:
+    def __init__(
+        self,
+        study: Study,
+        grouping: str | None = None,
+        models: Sequence[str] | None = None,
+        rows: Indices | None = None,
+    ) -> None:
+        self.study, self.link = study, TASKS[study.task].link
+        self.grouping = study.grouping(grouping)
+        self.grouping_name = grouping or next(iter(study.groupings))
+        self.positions = study.model_positions(models)
+        self.models = [study.models[each] for each in self.positions]
+        self.outputs = len(study.classes) or 1
+
+        rows = np.arange(len(study.fit)) if rows is None else rows
+        most = min(MOST_ROWS, MOST_VALUES // (len(study.models) * self.outputs))
+        self.is_sampled = len(rows) > most
+        self._rows = _by_environment(rows, self.grouping.codes[rows], most)
+        self._codes = codes = self.grouping.codes[self._rows]
+        self._counts = np.bincount(codes, minlength=len(self.grouping.environments))
+
+        given = study.fit.row_weights
+        weights = np.ones(len(codes)) if given is None else given[self._rows]
+        totals, squares = (np.bincount(codes, weights**n, len(self._counts)) for n in (1, 2))
+        # Unequal row weights count as fewer rows (Kish's effective sample size).
+        scales = totals / np.maximum(squares, 1e-300)
+        self.sizes: Vector = totals * scales
+        self.present = tuple(np.flatnonzero(self.sizes).tolist())
+
+        labels = study.fit.labels[self._rows]
+        self.origin, self.unit = self.link.units(labels)
+        predictions = study.fit.predictions(self._rows)
+        self.all = self.prepare(predictions, labels, weights * scales[codes])
+
+    def prepare(self, predictions: Array, labels: Array, weights: Vector) -> Rows:
+        """Take the whole pool's predictions."""
+        members = self.link.by_output(predictions[self.positions])
+        targets = self.link.targets(labels, self.outputs)
+        members, targets = ((each - self.origin) / self.unit for each in (members, targets))
+        return Rows(members, targets, weights, labels)
+
+    def environment(self, code: int) -> Rows:
+        return self.all[slice(*np.searchsorted(self._codes, [code, code + 1]))]
+
+    def averaging(self, codes: Sequence[int]) -> Ensemble:
+        """Average the members, but for those known to have trained only outside `codes`."""
+        absent = set(self.present) - set(codes)
+        left_out = {self.grouping.environments[code] for code in absent}
+        is_fair = np.array([not each or not each <= left_out for each in self.trained_on()])
+        is_fair |= not is_fair.any()
+        return Ensemble(is_fair / is_fair.sum(), Recalibration.none(self.outputs))
+
+    def trained_on(self) -> list[set[str]]:
+        """Return the environments that each member trained on: none if that is not known."""
+        details = [self.study.pool.details[each].get("trained_on", {}) for each in self.positions]
+        return [set(each.get(self.grouping_name, ())) for each in details]
+
+    def solve(self, codes: Sequence[int], prior: Vector) -> tuple[Solution, Ensemble]:
+        """Fit the weights by SRM at τ = 0, then a recalibration, on rows weighted by the prior."""
+        weights, noise = self.averaging(codes).weights, sampling_noise(prior, self.sizes)
+        settings = Settings(
+            tau=0.0,
+            prior=tuple(prior.tolist()),
+            shrinkage=SHRINKAGE * noise,
+            grouping=self.grouping_name,
+            models=tuple(self.models[each] for each in np.flatnonzero(weights)),
+        )
+        rows = np.flatnonzero(np.isin(self._codes, codes))
+        solution = Problem.from_study(self.study, settings, self._rows[rows]).solve()
+        weights[weights > 0] = solution.weights
+
+        shares = (prior / np.maximum(self.sizes, 1e-300))[self._codes] * self.all.weights
+        ridge = self.link.ridge * noise
+        scores, targets = self._scores(weights, rows)
+        recalibration = fit_recalibration(self.link, scores, targets, shares[rows], ridge, ridge)
+        return solution, Ensemble(weights, recalibration)
+
+    def own_biases(self, ensemble: Ensemble, codes: Sequence[int]) -> OwnBiases:
+        """Return the biases that `codes`, in rising order, would use instead of the ensemble's."""
+        rows = np.flatnonzero(np.isin(self._codes, codes))
+        scores, targets = self._scores(ensemble.weights, rows)
+        scores = ensemble.recalibration.slope * scores
+        counts = self._counts[list(codes)]
+        return own_biases(self.link, scores, targets, self.all.weights[rows], counts)
+
+    def loss(self, ensemble: Ensemble, rows: Rows) -> float:
+        """Return the mean of the task's loss, in the label's own unit."""
+        mixed = np.tensordot(ensemble.weights, rows.members, axes=1)
+        means = self.link.means(ensemble.recalibration(self.link.scores(mixed)))
+        prediction = self.link.by_row(means) * self.unit + self.origin
+        errors = TASKS[self.study.task].loss(rows.labels, prediction)
+        return float(errors @ rows.weights / rows.weights.sum())
+
+    def in_label_units(self, recalibration: Recalibration) -> Recalibration:
+        shift = (1 - recalibration.slope) * self.origin
+        return Recalibration(recalibration.slope, recalibration.biases * self.unit + shift)
+
+    def _scores(self, weights: Vector, rows: Indices) -> tuple[Matrix, Matrix]:
+        mixed = np.tensordot(weights, self.all.members, axes=1).take(rows, axis=1)
+        return self.link.scores(mixed), self.all.targets.take(rows, axis=1)
+
+
+def _by_environment(rows: Indices, codes: Indices, most: int) -> Indices:
+    """Order rows by environment, keeping a seeded share of each if there are more than `most`."""
+    shuffled = np.random.default_rng(0).permutation(len(rows))
+    kept = []
+    for code in np.unique(codes):
+        members = shuffled[codes[shuffled] == code]
+        kept.append(np.sort(members[: max(LEAST_SAMPLED, len(members) * most // len(rows))]))
+    return rows[np.concatenate(kept)]

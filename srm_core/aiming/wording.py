@@ -1,0 +1,120 @@
+"""A plan in plain sentences."""
+
+import numpy as np
+
+from srm_core.aiming.backtest import Trial, mean_saving
+from srm_core.aiming.procedure import Procedure
+from srm_core.aiming.sources import Ensemble, Sources
+from srm_core.errors import listing
+from srm_core.metrics import Difference
+from srm_core.tasks import TASKS
+
+NAMED_WEIGHT = 0.005
+
+
+def signed(percent: float) -> str:
+    return f"{round(percent, 1) + 0.0:.1f}".replace("-", "−")
+
+
+def saving_text(saving: Difference) -> str:
+    return (
+        f"{signed(saving.estimate)}% (95% interval {signed(saving.low)} to {signed(saving.high)})"
+    )
+
+
+def is_recalibrated(ensemble: Ensemble) -> bool:
+    return ensemble.recalibration.slope != 1 or bool(ensemble.recalibration.biases.any())
+
+
+def summary(procedure: Procedure, ensemble: Ensemble, trials: list[Trial], where: str) -> str:
+    sources, weights = procedure.sources, ensemble.weights
+    if not is_recalibrated(ensemble) and np.ptp(weights) == 0:
+        what = f"the plain average of the {len(weights)} models"
+        what = f"{sources.models[0]} as it is" if len(weights) == 1 else what
+        return (
+            f"For {where}, deploy {what}: there is no evidence that fitted weights would do "
+            "better there, although a few labelled rows from it might."
+        )
+    used, heaviest = int((weights >= NAMED_WEIGHT).sum()), int(weights.argmax())
+    what = sources.models[heaviest]
+    if used != 1:
+        what = f"a mix of {used} models, led by {what} at {weights[heaviest]:.0%}"
+    what += ", with a recalibration" if is_recalibrated(ensemble) else ""
+    if (saving := mean_saving(trials)) is None:
+        return f"For {where}, deploy {what}; there are too few {procedure.noun}s for a backtest."
+    expect = (
+        "expect a gain"
+        if saving.low > 0
+        else "expect a loss"
+        if saving.high < 0
+        else "a gain is not certain"
+    )
+    return (
+        f"For {where}, deploy {what}; {expect}, as the same procedure saved "
+        f"{saving_text(saving)} of plain averaging's {TASKS[sources.study.task].loss_name} on "
+        f"{len(trials)} {procedure.noun}s that it was not shown."
+    )
+
+
+def recalibration_reasons(sources: Sources, ensemble: Ensemble) -> list[str]:
+    if not is_recalibrated(ensemble):
+        return []
+    found, classes = sources.in_label_units(ensemble.recalibration), sources.study.classes
+    if not classes:
+        bias = found.biases[0]
+        return [
+            f"The recalibration multiplies the weighted mean by {found.slope:.3g} and "
+            f"{'adds' if bias >= 0 else 'subtracts'} {abs(bias):,.4g}."
+        ]
+    most, least = int(found.biases.argmax()), int(found.biases.argmin())
+    if most == least:
+        most, least = len(classes) - 1, 0
+    return [
+        f"The recalibration scales the log-odds by {found.slope:.2f}, and multiplies the odds of "
+        f"“{classes[most]}” against “{classes[least]}” by {np.exp(np.ptp(found.biases)):.2f}."
+    ]
+
+
+def destination_reason(rows: int, labelled: int) -> str:
+    if labelled:
+        return (
+            f"The destination's {labelled:,} labelled row{'s' * (labelled != 1)} then moved the "
+            "weights and the recalibration, as far as so many rows can be trusted."
+        )
+    return (
+        f"The destination's {rows:,} rows have no labels. They can show how its inputs differ, "
+        "but do not change the plan."
+    )
+
+
+def backtest_reasons(procedure: Procedure, trials: list[Trial], labelled: int) -> list[str]:
+    sources, noun = procedure.sources, procedure.noun
+    reasons = []
+    if sources.is_sampled:
+        reasons.append(f"The plan was fitted on a seeded sample of {len(sources.all):,} rows.")
+    if not trials:
+        return reasons
+    worst = min(trials, key=lambda trial: trial.saved)
+    won = sum(trial.saved > 0 for trial in trials)
+    reasons.append(
+        f"The backtest repeats every choice without the {noun} that it scores. It beat averaging "
+        f"on {won} of {len(trials)}, and did worst on {worst.environment}, where it saved "
+        f"{signed(worst.saved)}%."
+        if any(trial.saved for trial in trials)
+        else f"Without any one {noun}, the same procedure also chose plain averaging."
+    )
+    if fewer := [trial.environment for trial in trials if trial.labelled_rows < labelled]:
+        reasons.append(
+            f"It had fewer labels than the destination has for {listing(fewer, 4)}, which "
+            f"{'is' if len(fewer) == 1 else 'are'} too small to spare so many."
+        )
+    known = (
+        " Members that trained only on the left-out rows' " + noun + "s are left out with them."
+        if any(sources.trained_on())
+        else ""
+    )
+    reasons.append(
+        f"The members may have trained on the {noun}s of the backtest, which is not so at the "
+        f"destination. The real gain can therefore be larger or smaller.{known}"
+    )
+    return reasons

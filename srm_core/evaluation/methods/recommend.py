@@ -1,0 +1,22 @@
+"""The plan of `recommend` as a method. It is given no row or label of the destination."""
+
+from srm_core.aiming.recommending import Planner
+from srm_core.aiming.sources import Sources
+from srm_core.arrays import Indices
+from srm_core.evaluation.methods.method import Method
+from srm_core.solver import Settings
+from srm_core.study import Study
+from srm_core.study.scores import Predictor
+
+
+def _fit(study: Study, settings: Settings, rows: Indices | None) -> Predictor:
+    planner = Planner(Sources(study, settings.grouping, settings.models, rows))
+    return planner.predictor(planner.choice.ensemble)
+
+
+RECOMMEND = Method(
+    "Recommend",
+    "Aims the prior at the destination and recalibrates, as far as the sources support that.",
+    _fit,
+    "#d08a00",
+)

@@ -1,0 +1,121 @@
+"""Environments as periods: a prior that fades with the distance from the destination."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from srm_core.arrays import Indices, Vector
+from srm_core.errors import InputError
+from srm_core.graph import Graph
+from srm_core.solver.exact import solve_penalised
+from srm_core.solver.game import Game
+from srm_core.solver.sets.l2 import SquaredL2
+from srm_core.study import Grouping, Study
+from srm_core.study.building import Categories
+from srm_core.study.periods import has_periods
+from srm_core.tasks import Risk
+
+DECAYS = (1.0, 0.7, 0.4, 0.1)  # ties go to the earlier, which uses more rows
+TRIALS = 3
+SHRINKAGE = 10.0  # of the weights towards uniform, per unit of sampling noise
+
+
+def sampling_noise(prior: Vector, sizes: Vector) -> float:
+    """Return Σ p²/n: one over the number of rows that a prior in effect uses."""
+    return float((prior**2 / np.maximum(sizes, 1)).sum())
+
+
+def decay_rule(decay: float) -> str:
+    if decay == 1:
+        return "Every row counts the same, whatever its period"
+    return f"A row counts {decay:g} times as much for each period further from the destination"
+
+
+@dataclass(frozen=True)
+class Aim:
+    """Some environments to fit on, by their codes, and the places in time to predict."""
+
+    sources: tuple[int, ...]
+    targets: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    times: Indices  # each environment's rank among all periods, the destination's included
+    sizes: Vector
+    aim: Aim
+
+    @classmethod
+    def from_names(
+        cls, environments: Sequence[str], destinations: Sequence[str], sizes: Vector
+    ) -> "Timeline":
+        """Without `destinations`, aim at the period after the last."""
+        starts = [name.partition("–")[0] for name in destinations]  # of a span such as 1993–1996
+        ranks = Categories.from_values(np.array([*environments, *starts])).codes
+        times, targets = ranks[: len(environments)], ranks[len(environments) :]
+        sources = tuple(np.flatnonzero(sizes).tolist())
+        return cls(times, sizes, Aim(sources, tuple(targets.tolist()) or (int(times.max()) + 1,)))
+
+    @property
+    def direction(self) -> int:
+        """1 if the destination lies after every source, −1 if before, and 0 if among them."""
+        times = self.times[list(self.aim.sources)]
+        return int(min(self.aim.targets) > times.max()) - int(max(self.aim.targets) < times.min())
+
+    def gaps(self, aim: Aim) -> Indices:
+        return np.abs(self.times[list(aim.sources), None] - aim.targets).min(axis=1)
+
+    def prior(self, aim: Aim, decay: float) -> Vector:
+        """Return p ∝ n·decay^gap over the aim's sources, and 0 on other environments."""
+        gaps, sources = self.gaps(aim), list(aim.sources)
+        prior = np.zeros(len(self.sizes))
+        prior[sources] = self.sizes[sources] * decay ** (gaps - gaps.min())
+        return prior / prior.sum()
+
+    def rehearsals(self, aim: Aim, most: int) -> dict[int, Aim]:
+        """Map the sources nearest to the targets to the aim that would have predicted each.
+
+        A source is predicted as the destination is: from earlier, from later or from all others.
+        """
+        found, direction = {}, self.direction
+        for code in np.array(aim.sources)[np.argsort(self.gaps(aim), kind="stable")].tolist():
+            leads = direction * (self.times[code] - self.times)
+            others = tuple(each for each in aim.sources if each != code and leads[each] >= 0)
+            if others and len(found) < most:
+                found[code] = Aim(others, (int(self.times[code]),))
+        return found
+
+    def best_decay(self, aim: Aim, loss: Callable[[Aim, float, int], float]) -> float:
+        """Choose by `loss(aim, decay, code)`, the mean loss on a source that was not fitted on."""
+        trials = self.rehearsals(aim, TRIALS).items()
+        totals = np.array(
+            [
+                sum(self.sizes[code] * loss(each, decay, code) for code, each in trials)
+                for decay in DECAYS
+            ]
+        )
+        return DECAYS[int(np.argmax(totals <= totals.min() * (1 + 1e-7)))]
+
+
+def recent_prior(
+    study: Study, grouping: Grouping, present: Indices, risk: Risk, graph: Graph
+) -> tuple[Vector, list[str]]:
+    """Return the prior whose weights best predict the nearest periods, and a note on it."""
+    if not has_periods(study, grouping):
+        raise InputError(
+            "The prior 'recent' needs environments that are periods. Build the study with "
+            "ordered=True or --ordered, or choose another prior."
+        )
+    names = [grouping.environments[position] for position in present]
+    timeline = Timeline.from_names(names, grouping.held_out, risk.sizes)
+    rows = grouping.fitting_sizes[present].astype(float)
+
+    def loss(aim: Aim, decay: float, code: int) -> float:
+        prior = timeline.prior(aim, decay)
+        game = Game(risk, SquaredL2(prior, graph), SHRINKAGE * sampling_noise(prior, rows))
+        return float(solve_penalised(game, np.inf).point.risks[code])
+
+    decay = timeline.best_decay(timeline.aim, loss)
+    note = f"{decay_rule(decay)}. That did best when the nearest periods were predicted unseen."
+    return timeline.prior(timeline.aim, decay), [note] if len(names) > 1 else []
