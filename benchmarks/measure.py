@@ -22,7 +22,7 @@ class Check:
         return self.at_least <= self.measured <= self.at_most
 
     def __str__(self) -> str:
-        target = f"≥ {self.at_least:g}" if self.at_least > 0 else f"≤ {self.at_most:g}"
+        target = f"≥ {self.at_least:g}" if self.at_least > -float("inf") else f"≤ {self.at_most:g}"
         verdict = "ok    " if self.is_met else "MISSED"
         return f"{verdict} {self.what}: {self.measured:.3g} (target {target}) {self.detail}"
 

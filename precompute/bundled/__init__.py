@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from precompute.bundled import adult, wages
+from precompute.bundled import adult, shifts, wages
 from precompute.cli.images import require_torch
 from precompute.executors import InProcess
 from precompute.extras import require_extra
@@ -25,6 +25,7 @@ FAMILIES: dict[str, Recipes] = {
         for scheme in wages.SCHEMES
         for trial in wages.TRIALS
     },
+    "shifts": {name: partial(shifts.study, name) for name in shifts.STUDIES},
 }
 
 

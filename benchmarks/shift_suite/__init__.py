@@ -1,0 +1,1 @@
+"""The scores and summaries behind `benchmarks.shifts`."""

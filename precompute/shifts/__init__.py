@@ -1,0 +1,1 @@
+"""Twenty public tables with a real shift, and pools trained on them."""
