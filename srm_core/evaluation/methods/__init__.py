@@ -17,8 +17,8 @@ METHODS = {
     "uniform-prior": solved.UNIFORM_PRIOR,
     "laplacian": solved.LAPLACIAN,
     "group-dro": solved.GROUP_DRO,
-    "srm": solved.SRM,
     "recommend": recommend.RECOMMEND,
+    "srm": solved.SRM,
 }
 
 __all__ = ["METHODS", "Fit", "Method"]
