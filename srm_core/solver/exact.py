@@ -9,13 +9,12 @@ from scipy.optimize import brentq
 
 from srm_core.solver.game import LEAST_LAM, MOST_LAM, TOLERANCE, Game, Saddle
 from srm_core.solver.interior import interior_point
-from srm_core.solver.newton import newton
+from srm_core.solver.newton import LEAST_SMOOTH_LAM, newton
 from srm_core.solver.polyhedral import Form, certify, polyhedral_interior_point
 from srm_core.solver.sets import PolyhedralSet
 from srm_core.solver.simplex import uniform
 from srm_core.tasks import RiskAt
 
-LEAST_SMOOTH_LAM = 1e-5  # below this the inner maximum is too near a kink for Newton's method
 CERTIFIED = 3 * TOLERANCE
 
 _loosest: WeakKeyDictionary[Game, Saddle] = WeakKeyDictionary()  # every τ of a slider asks
@@ -50,11 +49,19 @@ def solve_budgeted(game: Game, tau: float, start: Saddle | None = None) -> Saddl
     if not game.uncertainty.is_smooth:
         return _solve_polyhedral(game, Form(tau=tau))
 
-    search = _MultiplierSearch(game, tau, start.point if start else None)
-    low, high = 0.0, 1 / start.lam if start and LEAST_SMOOTH_LAM < start.lam < MOST_LAM else 1.0
+    if game in _loosest and _affords_loosest(game, tau):
+        return loosest_saddle(game)
+    point = start.point if start else game.risk.at(uniform(game.risk.model_count))
+    lam = start.lam if start and LEAST_SMOOTH_LAM < start.lam < MOST_LAM else 1.0
+    # Moving w and λ together mostly lands on the answer, which the search then only confirms.
+    with suppress(np.linalg.LinAlgError):
+        guess = newton(game, lam, point, tau)
+        if guess.gap <= CERTIFIED:
+            point, lam = guess.point, float(guess.lam)
+    search, low, high = _MultiplierSearch(game, tau, point), 0.0, 1 / lam
     while (overshoot := search.overshoot(high)) < 0 and high < 10 / TOLERANCE:
         # Group DRO costs as much as the whole search, so it is tried only when a leap fell short.
-        if (low or game in _loosest) and _affords_loosest(game, tau):
+        if low and _affords_loosest(game, tau):
             return loosest_saddle(game)
         low, high = high, high * min(100.0, 2 / max(1 + overshoot, 0.01))
     if overshoot > 0:
@@ -101,7 +108,7 @@ def _holding_lam(uncertainty: PolyhedralSet, point: RiskAt) -> float:
 class _MultiplierSearch:
     """Tries values of 1/λ, in which √D is close to linear, each starting from the last."""
 
-    def __init__(self, game: Game, tau: float, start: RiskAt | None) -> None:
+    def __init__(self, game: Game, tau: float, start: RiskAt) -> None:
         self._game, self._tau, self._start = game, tau, start
         self._tried: list[Saddle] = []
         self._overshoots = {0.0: -1.0}
