@@ -1,13 +1,18 @@
-"""Image pools: 10 ResNet-18s with random weights, on synthetic JPEG files."""
+"""Image pools: 10 ResNet-18s with random weights, on synthetic JPEG files.
+
+The baseline is one plain float32 loop per model.
+`python -m benchmarks.images cuda` runs one device.
+"""
 
 import io
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stderr
 from pathlib import Path
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,10 +21,11 @@ from safetensors.torch import load_file, save_file
 from torch.utils.data import DataLoader
 from torchvision import datasets, models, transforms
 
-from benchmarks.measure import Check, side_by_side, speed_up
+from benchmarks.measure import Check, speed_up
 from precompute.executors import InProcess
 from precompute.vision.build import prepare
 from precompute.vision.compute import inference
+from precompute.vision.compute.runtime import half_precision
 from precompute.vision.compute.workers import set_up_workers
 from precompute.vision.models.backbones import IMAGENET
 from precompute.vision.models.recipe import Layers, Recipe
@@ -27,6 +33,7 @@ from precompute.vision.models.recipe import Layers, Recipe
 ARCHITECTURE = "torchvision/resnet18"
 MODELS, CLASSES, ENVIRONMENTS = 10, 5, 4
 CPU_IMAGES, GPU_IMAGES = 100, 5000
+TOLERANCE = 0.03
 FEWER_IMAGES, MORE_IMAGES = 1000, 10_000
 COMMAND_SIZE = 128  # pixels: a third of the default's work, which makes a repeat look slower
 # A process's own high-water mark: ru_maxrss would start from this much larger parent's.
@@ -70,15 +77,19 @@ def plain_loop(images: Path, checkpoints: Sequence[Path], device: str) -> list[t
     return logits
 
 
-def our_pass(images: Path, recipe: Recipe, device: str) -> None:
-    """Check the images and cache every model's logits on all of them, from an empty cache."""
+def our_pass(images: Path, recipe: Recipe, device: str) -> np.ndarray:
+    """Check the images and cache every model's logits on all of them, from an empty cache.
+
+    Return the logits on the first environment.
+    """
     inference.release_networks()
     with tempfile.TemporaryDirectory() as cache, redirect_stderr(io.StringIO()):
         workers = set_up_workers(executor := InProcess(), Path(cache), device)
         # With each environment held out in turn, no model may skip any image.
         holdout = ["all"] if recipe.checkpoints else ["place 0"]
         run, designs = prepare(images, holdout, [0], recipe, executor, workers)
-        run.compute([run.plan(design) for design in designs])
+        first, *_ = run.compute([run.plan(design) for design in designs])
+        return np.array([each[designs[0].evaluation["test-ood"]] for each in first.logits[None]])
 
 
 def command(images: Path, backbone: str, scratch: Path, size: int) -> tuple[float, int]:
@@ -92,27 +103,31 @@ def command(images: Path, backbone: str, scratch: Path, size: int) -> tuple[floa
     return perf_counter() - started, int(printed.split()[-1])
 
 
-def speeds(scratch: Path, checkpoints: Sequence[Path]) -> Iterator[Check]:
+def speeds(scratch: Path, checkpoints: Sequence[Path], device: str) -> Iterator[Check]:
     separate = Recipe(backbones=(ARCHITECTURE,), checkpoints=tuple(map(str, checkpoints)))
     # One step, because the baseline trains nothing.
     shared = Recipe(Layers.HEAD, (f"{ARCHITECTURE}={checkpoints[0]}",), steps=1)
-    few = write_images(scratch / "few", CPU_IMAGES)
-    cases = [
-        ("a shared trunk on a CPU", few, shared, "cpu", 6),
-        ("separate checkpoints on a CPU", few, separate, "cpu", 1),
-    ]
-    if torch.cuda.is_available():
-        many = write_images(scratch / "many", GPU_IMAGES)
-        cases.append(("separate checkpoints on a GPU", many, separate, "cuda", 2))
-    else:
-        print("  no CUDA device, so the GPU target is not measured")
-    for what, images, recipe, device, target in cases:
-        times = side_by_side(
-            lambda: our_pass(images, recipe, device),  # noqa: B023 - called at once
-            lambda: plain_loop(images, checkpoints, device),  # noqa: B023
-            rounds=1,
-        )
-        yield speed_up(f"speed-up for {what}", times, target)
+    where, count = ("a CPU", CPU_IMAGES) if device == "cpu" else ("a GPU", GPU_IMAGES)
+    images = write_images(scratch / device, count)
+    precision = half_precision(torch.device(device)) or "float32"
+    our_pass(write_images(scratch / "warm-up", 20), shared, device)  # imports and library start-up
+
+    plain_seconds, expected = timed(plain_loop, images, checkpoints, device)
+    seconds, logits = timed(our_pass, images, separate, device)
+    what = f"speed-up for separate checkpoints on {where}, in {precision}"
+    yield speed_up(what, (seconds, plain_seconds), 2)
+    exact = torch.stack(expected).numpy()[:, : logits.shape[1]]
+    error = np.abs(logits - exact).max(axis=(1, 2)) / np.abs(exact).max(axis=(1, 2))
+    yield Check("their worst error, over the model's largest logit", error.max(), at_most=TOLERANCE)
+    if device == "cpu":
+        seconds, _ = timed(our_pass, images, shared, device)
+        yield speed_up("speed-up for a shared trunk on a CPU", (seconds, plain_seconds), 6)
+
+
+def timed(task: Callable[..., Any], *arguments: object) -> tuple[float, Any]:
+    started = perf_counter()
+    result = task(*arguments)
+    return perf_counter() - started, result
 
 
 def whole_commands(scratch: Path, backbone: str) -> Iterator[Check]:
@@ -132,9 +147,19 @@ def whole_commands(scratch: Path, backbone: str) -> Iterator[Check]:
     yield Check("a repeated run's share of the first", again / first, at_most=0.05, detail=detail)
 
 
-def run() -> Iterator[Check]:
+def run(devices: Sequence[str] = ("cpu", "cuda")) -> Iterator[Check]:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         checkpoints = write_checkpoints(scratch)
-        yield from speeds(scratch, checkpoints)
-        yield from whole_commands(scratch, f"{ARCHITECTURE}={checkpoints[0]}")
+        if "cuda" in devices and torch.cuda.is_available():
+            yield from speeds(scratch, checkpoints, "cuda")
+        else:
+            print("  the GPU target is not measured")
+        if "cpu" in devices:
+            yield from speeds(scratch, checkpoints, "cpu")
+            yield from whole_commands(scratch, f"{ARCHITECTURE}={checkpoints[0]}")
+
+
+if __name__ == "__main__":
+    for check in run(sys.argv[1:] or ("cpu", "cuda")):
+        print(check, flush=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from precompute.bundled.pacs import RECIPE, TRIALS
+from precompute.bundled.pacs import RECIPES, TRIALS
 from precompute.executors import InProcess
 from precompute.vision.build import prepare
 from precompute.vision.compute.workers import set_up_workers
@@ -22,8 +22,8 @@ CANDIDATES = ((Layers.HEAD, 1e-3), (Layers.BLOCK, 1e-4), (Layers.BLOCK, 3e-4))
 def validation_accuracies(
     folder: Path, cache: Path | None, layers: Layers, rate: float
 ) -> dict[str, float]:
-    recipe = replace(RECIPE, layers=layers, rate=rate, models=2, corruptions=())
-    workers = set_up_workers(executor := InProcess(), cache, "cpu")
+    recipe = replace(RECIPES["pacs"], layers=layers, rate=rate, models=2, corruptions=())
+    workers = set_up_workers(executor := InProcess(), cache, "cpu", float32=True)
     run, designs = prepare(folder, ["all"], TRIALS[:1], recipe, executor, workers)
     plans = [run.plan(design) for design in designs]
     accuracies = {}

@@ -22,7 +22,9 @@ for family in (tables, vision, evolution, gates):
 
 @app.command()
 def bundled(
-    family: Annotated[str, Argument(help="adult, evolved, wages, shifts or pacs.")] = "adult",
+    family: Annotated[
+        str, Argument(help="adult, evolved, wages, shifts, pacs or pacs-mixed.")
+    ] = "adult",
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write them here, not over the app's own.")
     ] = None,

@@ -27,14 +27,15 @@ FAMILIES: dict[str, Recipes] = {
     },
     "shifts": {name: partial(shifts.study, name) for name in shifts.STUDIES},
 }
+PACS = ("pacs", "pacs-mixed")
 
 
 def open_family(
     family: str, parent: Path, images: Path | None, cache: Path | None
 ) -> tuple[list[str], Iterator[tuple[str, Study]]]:
     """Return a family's names, and an iterator that builds its studies."""
-    require_one_of(family, [*FAMILIES, "evolved", "pacs"], "family of bundled studies called")
-    if family != "pacs" and (images or cache):
+    require_one_of(family, [*FAMILIES, "evolved", *PACS], "family of bundled studies called")
+    if family not in PACS and (images or cache):
         raise InputError(f"--images and --cache are for pacs. Drop them to rebuild {family}.")
     if family in FAMILIES:
         recipes = FAMILIES[family]
@@ -50,4 +51,4 @@ def open_family(
     require_torch()
     from precompute.bundled import pacs
 
-    return pacs.NAMES, pacs.studies(images, cache)
+    return pacs.names(family), pacs.studies(family, images, cache)

@@ -1,4 +1,4 @@
-"""PACS, with each of its four domains held out in turn."""
+"""Two pools for PACS, with each of its four domains held out in turn."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,6 +8,7 @@ from precompute.executors import InProcess
 from precompute.vision.assembly import assemble
 from precompute.vision.build import prepare
 from precompute.vision.compute.workers import set_up_workers
+from precompute.vision.data.corruptions import CORRUPTIONS
 from precompute.vision.data.folders import DOMAINBED
 from precompute.vision.models.recipe import GPU_BACKBONE, Layers, Recipe
 from srm_core.errors import InputError
@@ -15,38 +16,47 @@ from srm_core.study import Study
 
 TRIALS = (1, 2, 3)
 CORRUPTED = "Art"
-RECIPE = Recipe(
-    Layers.BLOCK, (GPU_BACKBONE,), corruptions=("defocus", "jpeg"), corrupted_images=400
-)
+RECIPES = {
+    "pacs": Recipe(
+        Layers.BLOCK, (GPU_BACKBONE,), corruptions=("defocus", "jpeg"), corrupted_images=400
+    ),
+    "pacs-mixed": Recipe(
+        Layers.HEAD,
+        ("hf/facebook/dinov2-small", GPU_BACKBONE),
+        models=8,
+        specialists=True,
+        corruptions=tuple(CORRUPTIONS),
+        corrupted_images=100,
+    ),
+}
 CREDIT = (
     "PACS, by Li, Yang, Song and Hospedales (ICCV 2017). These studies were computed from a copy "
     "that was re-encoded as JPEG at quality 75."
 )
 
 
-def name_of(held_out: str, trial: int) -> str:
-    return f"pacs-{held_out.lower()}-{trial}"
+def names(family: str) -> list[str]:
+    domains = DOMAINBED["PACS"].values()
+    return [f"{family}-{held_out.lower()}-{trial}" for held_out in domains for trial in TRIALS]
 
 
-NAMES = [name_of(held_out, trial) for held_out in DOMAINBED["PACS"].values() for trial in TRIALS]
-
-
-def studies(folder: Path, cache: Path | None) -> Iterator[tuple[str, Study]]:
-    workers = set_up_workers(executor := InProcess(), cache, "cpu")
-    run, designs = prepare(folder, ["all"], TRIALS, RECIPE, executor, workers)
+def studies(family: str, folder: Path, cache: Path | None) -> Iterator[tuple[str, Study]]:
+    is_mixed = family == "pacs-mixed"
+    workers = set_up_workers(executor := InProcess(), cache, "cpu", float32=not is_mixed)
+    run, designs = prepare(folder, ["all"], TRIALS, RECIPES[family], executor, workers)
     if run.collection.name != "PACS":
         raise InputError(f"{folder} is not PACS, whose folders are {', '.join(DOMAINBED['PACS'])}.")
     # One domain is held out, so its worst group would be all of it.
     run.collection = replace(run.collection, groups=run.collection.labels)
     plans = [run.plan(design, corrupt=design.held_out == CORRUPTED) for design in designs]
     for plan, outputs in zip(plans, run.compute(plans), strict=True):
-        study = assemble(run, plan, outputs, "python -m precompute bundled pacs --images PACS")
-        held_out, trial = plan.design.held_out, plan.design.seed
+        study = assemble(run, plan, outputs, f"python -m precompute bundled {family} --images PACS")
+        held_out, trial = plan.design.held_out.lower(), plan.design.seed
         yield (
-            name_of(held_out, trial),
+            f"{family}-{held_out}-{trial}",
             replace(
                 study,
-                title=f"PACS, test {held_out.lower()}, trial {trial}",
+                title=f"PACS{', mixed pool' * is_mixed}, test {held_out}, trial {trial}",
                 description=f"{study.description} The groups are the classes.",
                 provenance={**study.provenance, "credit": CREDIT},
             ),

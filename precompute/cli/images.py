@@ -55,12 +55,21 @@ def images(
     ] = None,
     backbone: Annotated[
         list[str] | None,
-        Option(metavar="NAME[=FILE]", help="timm/NAME or torchvision/NAME. Repeat it to mix."),
+        Option(metavar="NAME[=FILE]", help="timm/, torchvision/ or hf/NAME. Repeat it to mix."),
     ] = None,
     checkpoint: Annotated[
         list[str] | None,
-        Option(metavar="[NAME=]PATH", help="Your own model, or a folder of them. Repeatable."),
+        Option(metavar="[NAME=]PATH", help="Your model, a folder of them or a sweep. Repeatable."),
     ] = None,
+    select_runs: Annotated[
+        bool, Option("--select-runs", help="Take only the sweep's runs of each holdout and seed.")
+    ] = False,
+    paper_recipe: Annotated[
+        bool, Option("--paper-recipe", help="Train as the paper did: DiWA's ResNet-50 pool.")
+    ] = False,
+    specialists: Annotated[
+        bool, Option("--specialists", help="Vary the environments that the models see.")
+    ] = False,
     models: Annotated[
         int | None, Option(min=1, max=100, metavar="N", help="Models to train, if not 10.")
     ] = None,
@@ -86,6 +95,13 @@ def images(
         bool, Option("--skip-broken", help="Go on without images that cannot be read.")
     ] = False,
     device: Annotated[Device, Option(help="auto takes a GPU if there is one.")] = Device.AUTO,
+    float32: Annotated[
+        bool, Option("--float32", help="Do not use 16-bit arithmetic, although it is faster.")
+    ] = False,
+    workers: Annotated[
+        int | None,
+        Option(min=0, max=256, metavar="N", help="Image loaders per job: on a GPU, one per core."),
+    ] = None,
     cache: Cache = None,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
@@ -95,6 +111,16 @@ def images(
     """Train or load a pool of image models, and cache their logits and the environments."""
     if checkpoint and (train or models or steps or rate is not None):
         raise InputError("--checkpoint trains nothing. Drop --train, --models, --steps and --rate.")
+    if checkpoint and (paper_recipe or specialists):
+        raise InputError("--checkpoint trains nothing. Drop --paper-recipe and --specialists.")
+    if select_runs and not checkpoint:
+        raise InputError("--select-runs needs --checkpoint, with the folder of a DomainBed sweep.")
+    if paper_recipe and (specialists or train not in (None, Layers.ALL)):
+        raise InputError(
+            "--paper-recipe fixes how the models train. Drop --train and --specialists."
+        )
+    if size != Recipe.size and backbone and all(each.startswith("hf/") for each in backbone):
+        raise InputError("An hf/ model resizes images in its own way. Drop --size.")
     if rate is not None and not 0 < rate <= 1:
         raise InputError(f"--rate is {rate:g}. Give a number above 0 and at most 1, such as 3e-5.")
     if corrupt_sample and not corrupt:
@@ -112,6 +138,9 @@ def images(
         models=models or Recipe.models,
         steps=steps,
         rate=rate,
+        select_runs=select_runs,
+        specialists=specialists,
+        is_paper=paper_recipe,
         size=size,
         grid=grid,
         corruptions=tuple(
@@ -121,8 +150,8 @@ def images(
         graph_width=graph_width,
     )
     with locked(out), open_executor(jobs, scheduler) as executor:
-        workers = set_up_workers(executor, cache, device.value, jobs)
+        settings = set_up_workers(executor, cache, device.value, jobs, workers, float32)
         seeds = range(seed, seed + trials)
-        run, designs = prepare(folder, holdout, seeds, recipe, executor, workers, skip_broken)
+        run, designs = prepare(folder, holdout, seeds, recipe, executor, settings, skip_broken)
         for sentence in write_studies(run, designs, out, command_as_typed(), overwrite):
             print(sentence, flush=True)

@@ -12,13 +12,12 @@ from precompute.vision.compute.run import Corrupted, Plan, PoolOutputs, Run
 from precompute.vision.data import fmow
 from precompute.vision.data.corruptions import CORRUPTIONS
 from precompute.vision.groupings import make_groupings
-from precompute.vision.models.pools import describe
 from srm_core.arrays import Array, Indices
 from srm_core.graph.samples import STREAMED_ROWS
 from srm_core.study import Pool, Study
 from srm_core.study.builder import SplitOutputs, build_study, make_provenance
 
-LIBRARIES = ("torch", "torchvision", "timm", "pillow")
+LIBRARIES = ("torch", "torchvision", "timm", "transformers", "pillow")
 
 
 def fingerprint(run: Run, plan: Plan) -> str:
@@ -30,7 +29,7 @@ def fingerprint(run: Run, plan: Plan) -> str:
         [(each.names, each.codes[rows]) for each in columns],
         [design.held_out, design.seed, design.train, design.fit, dict(design.evaluation)],
         [(model.name, model.key) for model in plan.pool],
-        [list(plan.corrupted.items()), run.recipe.graph_width, run.workers.device],
+        [list(plan.corrupted.items()), run.recipe.graph_width, run.workers.key],
     )
 
 
@@ -55,8 +54,8 @@ def assemble(run: Run, plan: Plan, outputs: PoolOutputs, command: str) -> Study:
             models=tuple(model.name for model in plan.pool),
             classes=collection.labels.names,
             details=tuple(model.details for model in plan.pool),
-            kind=describe(run.recipe)[0],
-            description=describe(run.recipe)[1],
+            kind=run.recipe.kind,
+            description=run.recipe.description,
         ),
         labels=collection.labels.codes,
         fit=split_of(design.fit),

@@ -16,6 +16,8 @@ from precompute.vision.data import audit
 from precompute.vision.data.designs import Design, plan_designs
 from precompute.vision.data.inventory import hash_images
 from precompute.vision.data.layouts import read_collection
+from precompute.vision.domainbed import match_checkpoints
+from precompute.vision.models.checkpoints import find_checkpoints
 from precompute.vision.models.recipe import Recipe
 from srm_core.errors import InputError, listing
 from srm_core.study import Study
@@ -32,6 +34,8 @@ def prepare(
     skip_broken: bool = False,
 ) -> tuple[Run, list[Design]]:
     """Read the layout, split it and check every image that a split uses."""
+    recipe = recipe.on(workers.device)
+    _announce(recipe, workers)
     collection = read_collection(source)
     designs = plan_designs(collection, holdout, seeds)
     console.print(
@@ -39,13 +43,25 @@ def prepare(
         f"{listing(collection.environments.names)}."
     )
     audit.warn_of_classes(collection, designs, trains=not recipe.checkpoints)
-    if recipe.checkpoints:
-        audit.check_checkpoints(collection, designs)
+    pools = {}
+    if found := find_checkpoints(recipe, len(collection.labels.names)):
+        matched = match_checkpoints(collection, designs, found, recipe.select_runs)
+        designs = [design for design, _ in matched]
+        pools = {(design.held_out, design.seed): pool for design, pool in matched}
     used = np.unique(np.concatenate([design.rows for design in designs]))
     digests = hash_images(collection, used, workers.cache, executor, skip_broken)
     designs = [design.keeping(digests != "") for design in designs]
     audit.warn_of_copies(collection, digests, designs)
-    return Run(collection, digests, recipe.on(workers.device), executor, workers), designs
+    return Run(collection, digests, recipe, executor, workers, pools), designs
+
+
+def _announce(recipe: Recipe, workers: WorkerSettings) -> None:
+    console.print(
+        f"Computing on the {workers.device.upper()} device, in {workers.half or 'float32'}."
+    )
+    if not recipe.checkpoints:
+        console.print(f"The recipe: {recipe.description}")
+        console.print(f"Its defaults follow the device. To pin it, give: {recipe.flags}")
 
 
 def folders_for(designs: Sequence[Design], out: Path) -> list[Path]:

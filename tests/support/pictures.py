@@ -59,11 +59,15 @@ def write_weights(file, name=TINY, seed=0, classes=3):
     return f"{name}={file}"
 
 
+def logits(study, split="test-ood"):
+    return study.splits[split].stored_logits.astype(float)
+
+
 def run_images(*arguments, **flags):
     """Run the command in this process, on a CPU unless told otherwise. Bad input is raised."""
     words = ["images", *map(str, arguments)]
     for name, values in {"size": 16, "device": "cpu", **flags}.items():
-        for value in values if isinstance(values, list) else [values]:
+        for value in values if isinstance(values, list) else [values] * (values is not False):
             words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
     result = CliRunner().invoke(app, words, catch_exceptions=False)
     assert result.exit_code == 0, result.output

@@ -1,26 +1,27 @@
 """Training batches. Each depends only on the member's seed and the step's number."""
 
 import multiprocessing
+import tempfile
+from collections import deque
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image, ImageEnhance
+from joblib.externals.loky import get_reusable_executor
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
 
-from precompute.vision.compute import runtime
 from precompute.vision.compute.outputs import CachedOutput
 from precompute.vision.compute.workers import WorkerSettings
+from precompute.vision.data.augmentation import augmented_batch, save_augmented_batch
 from precompute.vision.data.collection import Collection
-from precompute.vision.data.decoding import read_image
 from precompute.vision.models.members import Member
 from srm_core.arrays import Array, Indices
 
 PER_ENVIRONMENT = 32
 READ_BYTES = 16 * 2**20
-JITTER, GREY_SHARE, LEAST_AREA = 0.3, 0.1, 0.7
 
 Batch = tuple[Tensor, Tensor]  # inputs and labels
 
@@ -42,21 +43,13 @@ def rows_of(member: Member, step: int) -> Indices:
     return np.concatenate([random.choice(*each) for each in zip(member.rows, counts, strict=True)])
 
 
-def batches(
-    data: TrainingData, member: Member, steps: range, device: torch.device
-) -> Iterator[Batch]:
+def batches(data: TrainingData, member: Member, steps: range) -> Iterator[Batch]:
     if member.trunk_output:
-        return _cached_batches(data, member, steps)
-    # A Dask worker is a daemon unless it is told otherwise, and a daemon may have no children.
-    loaders = 0 if multiprocessing.current_process().daemon else runtime.loader_count(device)
-    loader = DataLoader(
-        _AugmentedBatches(data, member),
-        batch_size=None,
-        sampler=steps,
-        num_workers=loaders,
-        pin_memory=device.type == "cuda",
-    )
-    return iter(loader)
+        yield from _cached_batches(data, member, steps)
+        return
+    for step, pixels in zip(steps, _augmented_pixels(data, member, steps), strict=True):
+        labels = data.collection.labels.codes[rows_of(member, step)]
+        yield torch.from_numpy(pixels).permute(0, 3, 1, 2), torch.from_numpy(labels)
 
 
 def _cached_batches(data: TrainingData, member: Member, steps: range) -> Iterator[Batch]:
@@ -69,37 +62,37 @@ def _cached_batches(data: TrainingData, member: Member, steps: range) -> Iterato
         yield from zip(inputs, torch.from_numpy(data.collection.labels.codes[rows]), strict=True)
 
 
-class _AugmentedBatches(Dataset[Batch]):
-    def __init__(self, data: TrainingData, member: Member) -> None:
-        self.data, self.member = data, member
-
-    def __getitem__(self, step: int) -> Batch:
-        collection, rows = self.data.collection, rows_of(self.member, step)
-        random = np.random.default_rng([self.member.hyperparameters.seed, step, 1])
-        images = (
-            read_image(collection.root / collection.paths[row], self.data.digests[row])
-            for row in rows
+def _augmented_pixels(data: TrainingData, member: Member, steps: range) -> Iterator[Array]:
+    root, paths, loaders = data.collection.root, data.collection.paths, data.workers.loaders
+    recipes = (
+        (
+            [(root / paths[row], data.digests[row]) for row in rows_of(member, step)],
+            member.trunk.backbone.size,
+            (member.hyperparameters.seed, step, 1),
         )
-        pixels = np.stack([augmented(each, self.member.trunk.size, random) for each in images])
-        labels = collection.labels.codes[rows]
-        return torch.from_numpy(pixels).permute(0, 3, 1, 2), torch.from_numpy(labels)
+        for step in steps
+    )
+    # A Dask worker is a daemon unless it is told otherwise, and a daemon may have no children.
+    if not loaders or multiprocessing.current_process().daemon:
+        yield from (augmented_batch(*each) for each in recipes)
+        return
+    # Batches come back in files, because a container has little shared memory.
+    pool = get_reusable_executor(loaders, timeout=10)
+    coming: deque[Future[Path]] = deque()
+    with tempfile.TemporaryDirectory(prefix="srm-lab-") as folder:
+        try:
+            for number, recipe in enumerate(recipes):
+                file = Path(folder, f"{number}.npy")
+                coming.append(pool.submit(save_augmented_batch, file, *recipe))
+                if len(coming) > 2 * loaders:
+                    yield _taken(coming.popleft().result())
+            while coming:
+                yield _taken(coming.popleft().result())
+        finally:
+            wait(coming)
 
 
-def augmented(image: Image.Image, size: int, random: np.random.Generator) -> Array:
-    """DomainBed's augmentation. torchvision's draws from a global state, which cannot resume."""
-    area = random.uniform(LEAST_AREA, 1) * image.width * image.height
-    aspect = np.exp(random.uniform(np.log(3 / 4), np.log(4 / 3)))
-    width, height = np.minimum(np.sqrt([area * aspect, area / aspect]), image.size)
-    left, top = random.random(2) * 0.999 * (image.width - width, image.height - height)
-    box = (left, top, left + width, top + height)
-    image = image.resize((size, size), Image.Resampling.BILINEAR, box)
-    if random.random() < 0.5:
-        image = image.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
-    for enhancer in (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color):
-        image = enhancer(image).enhance(random.uniform(1 - JITTER, 1 + JITTER))
-    hue, *rest = image.convert("HSV").split()
-    turn = round(256 * random.uniform(-JITTER, JITTER))
-    image = Image.merge("HSV", [hue.point(lambda each: (each + turn) % 256), *rest]).convert("RGB")
-    if random.random() < GREY_SHARE:
-        image = image.convert("L").convert("RGB")
-    return np.asarray(image)
+def _taken(file: Path) -> Array:
+    pixels = np.load(file)
+    file.unlink()
+    return pixels

@@ -1,4 +1,4 @@
-"""Run networks over shards, decoding each image once, and cache what they give."""
+"""Run networks over shards, decoding each image once for many, and cache what they give."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,13 +16,16 @@ from precompute.progress import tracked
 from precompute.vision.compute import runtime
 from precompute.vision.compute.cache import key_of, load_array, save_array
 from precompute.vision.compute.workers import WorkerSettings, task_lock
+from precompute.vision.data.decoding import Resizer
 from precompute.vision.data.shards import Shard
+from precompute.vision.models.members import Member
 from srm_core.arrays import Array, Indices
 from srm_core.errors import InputError
 
-RESIDENT_NETWORKS = 16
+RESIDENT_NETWORKS = 16  # a larger pool runs in groups of this many
 GPU_SHARDS_PER_TASK = 8  # so that the next shard is decoded while the GPU works on this one
 
+Inputs = dict[Resizer | Path, Tensor]  # pixels by how they were resized, or a trunk's cached output
 _resident: dict[tuple[str, str], tuple[nn.Module, runtime.ShrinkingBatch]] = {}
 
 
@@ -31,6 +34,8 @@ class Network(Protocol):
     def name(self) -> str: ...
     @property
     def key(self) -> str: ...
+    @property
+    def resizer(self) -> Resizer: ...
 
     def build(self) -> nn.Module:
         """Return a module that maps a batch to its outputs by name."""
@@ -52,29 +57,39 @@ class Request:
         return np.arange(len(self.shard.rows)) if self.positions is None else self.positions
 
     def file(self, workers: WorkerSettings, output: str) -> Path:
-        # The device counts, because a GPU computes in half precision.
-        name = key_of(self.shard.key, self.positions, output, workers.device)
+        name = key_of(self.shard.key, self.positions, output, workers.key)
         return workers.cache / "outputs" / self.network.key / f"{name}.npy"
 
     def is_done(self, workers: WorkerSettings) -> bool:
         return all(self.file(workers, output).is_file() for output in self.outputs)
 
 
+@dataclass(frozen=True, eq=False)
+class _Task:
+    group: list[str]  # the keys of the networks that stay in memory
+    shards: list[list[Request]]
+
+
 def run_requests(
     requests: Iterable[Request], workers: WorkerSettings, executor: Executor, what: str
 ) -> None:
-    """Compute the outputs that the cache lacks. Requests on one shard share its decoding."""
-    by_shard: dict[str, dict[Path, Request]] = {}
-    for request in requests:
-        if not request.is_done(workers):
-            # By file, because studies may ask for the same thing.
-            file = request.file(workers, request.outputs[-1])
-            by_shard.setdefault(request.shard.key, {})[file] = request
-    shards = [list(each.values()) for each in by_shard.values()]
-    step = 1 if workers.device == "cpu" else GPU_SHARDS_PER_TASK
-    if tasks := [shards[start : start + step] for start in range(0, len(shards), step)]:
-        costs = [sum(len(each.wanted) for shard in task for each in shard) for task in tasks]
-        for _ in tracked(executor.map(_run_shards, workers, tasks), what, costs):
+    """Compute the outputs that the cache lacks."""
+    # By file, because studies may ask for the same thing.
+    waiting = {each.file(workers, each.outputs[-1]): each for each in requests}.values()
+    missing = [each for each in waiting if not each.is_done(workers)]
+    keys = list(dict.fromkeys(each.network.key for each in missing))
+    step, tasks = 1 if workers.device == "cpu" else GPU_SHARDS_PER_TASK, []
+    for start in range(0, len(keys), RESIDENT_NETWORKS):
+        group = keys[start : start + RESIDENT_NETWORKS]
+        by_shard: dict[str, list[Request]] = {}
+        for request in missing:
+            if request.network.key in group:
+                by_shard.setdefault(request.shard.key, []).append(request)
+        shards = list(by_shard.values())
+        tasks += [_Task(group, shards[at : at + step]) for at in range(0, len(shards), step)]
+    if tasks:
+        costs = [sum(len(each.wanted) for own in task.shards for each in own) for task in tasks]
+        for _ in tracked(executor.map(_run_task, workers, tasks), what, costs):
             pass
 
 
@@ -82,62 +97,62 @@ def release_networks() -> None:
     _resident.clear()
 
 
-def _run_shards(workers: WorkerSettings, shards: Sequence[Sequence[Request]]) -> None:
+def _run_task(workers: WorkerSettings, task: _Task) -> None:
     with task_lock, torch.inference_mode(), runtime.explaining_full_memory():
         device = workers.enter()
         torch.backends.cudnn.benchmark = False  # it would tune anew for each shard's length
-        in_use = {(each.network.key, workers.device) for shard in shards for each in shard}
-        for idle in _resident.keys() - in_use:
+        for idle in _resident.keys() - {(key, workers.device) for key in task.group}:
             del _resident[idle]
-        for requests, pixels in zip(shards, _decoded(shards, device), strict=True):
-            inputs: dict[Path | None, Tensor] = {}
+        for requests, inputs in zip(task.shards, _read(task.shards, workers.loaders), strict=True):
+            inputs = {key: runtime.sent(values, device) for key, values in inputs.items()}
             for request in requests:
-                if (source := request.source) not in inputs:
-                    values = torch.from_numpy(np.array(load_array(source))) if source else pixels
-                    inputs[source] = runtime.sent(values, device)
-                _run_request(request, inputs[source], workers)
+                _run_request(request, inputs[request.source or request.network.resizer], workers)
 
 
-def _decoded(shards: Sequence[Sequence[Request]], device: torch.device) -> Iterator[Tensor]:
-    """Yield each shard's pixels. Threads will do as loaders, because Pillow frees the GIL."""
-    if not (loaders := runtime.loader_count(device)):
-        yield from (_decode(requests, map) for requests in shards)
+def _read(shards: Sequence[Sequence[Request]], loaders: int) -> Iterator[Inputs]:
+    """Yield each shard's inputs. Threads will do as loaders, because Pillow frees the GIL."""
+    if not loaders:
+        yield from (_read_shard(requests, map) for requests in shards)
         return
     with ThreadPoolExecutor(loaders) as pool, ThreadPoolExecutor(1) as ahead:
-        coming = ahead.submit(_decode, shards[0], pool.map)
+        coming = ahead.submit(_read_shard, shards[0], pool.map)
         for requests in shards[1:]:
-            ready, coming = coming.result(), ahead.submit(_decode, requests, pool.map)
+            ready, coming = coming.result(), ahead.submit(_read_shard, requests, pool.map)
             yield ready
         yield coming.result()
 
 
-def _decode(requests: Sequence[Request], apply: Callable[..., Iterable[Array]]) -> Tensor:
-    shard = requests[0].shard
-    positions = sorted({at for each in requests if not each.source for at in each.wanted})
-    pixels = np.zeros((len(shard.rows) if positions else 0, shard.size, shard.size, 3), np.uint8)
-    for position, image in zip(positions, apply(shard.pixels, positions), strict=True):
-        pixels[position] = image
-    return torch.from_numpy(pixels).permute(0, 3, 1, 2)  # which leaves it channels-last
+def _read_shard(requests: Sequence[Request], apply: Callable[..., Iterable[list[Array]]]) -> Inputs:
+    sources = {each.source for each in requests if each.source}
+    inputs: Inputs = {source: torch.from_numpy(np.array(load_array(source))) for source in sources}
+    shard, on_pixels = requests[0].shard, [each for each in requests if not each.source]
+    resizers = list({each.network.resizer for each in on_pixels})
+    positions = sorted({at for each in on_pixels for at in each.wanted})
+    decoded = list(apply(partial(shard.pixels, resizers=resizers), positions))
+    for resizer, images in zip(resizers, zip(*decoded, strict=True), strict=True):
+        pixels = np.zeros((len(shard.rows), *images[0].shape), np.uint8)
+        for position, image in zip(positions, images, strict=True):
+            pixels[position] = image
+        inputs[resizer] = torch.from_numpy(pixels).permute(0, 3, 1, 2)  # so it is channels-last
+    return inputs
 
 
 def _run_request(request: Request, inputs: Tensor, workers: WorkerSettings) -> None:
-    network = request.network
-    if (loaded := _resident.get((network.key, workers.device))) is None:
+    network, device = request.network, inputs.device
+    if (key := (network.key, workers.device)) not in _resident:
         with torch.inference_mode(False):
-            module = runtime.placed(network.build().eval(), inputs.device)
-        loaded = (
-            module,
-            runtime.ShrinkingBatch(runtime.batch_rows(inputs.device, inputs[0].numel())),
-        )
-        if len(_resident) < RESIDENT_NETWORKS:  # the rest are read again for each shard
-            _resident[network.key, workers.device] = loaded
-    module, batch = loaded
-    outputs = batch.run(partial(_forward, module, inputs, request))
+            module = runtime.placed(network.build().eval(), device)
+        rows = runtime.batch_rows(device, inputs[0].numel())
+        _resident[key] = module, runtime.ShrinkingBatch(rows)
+    module, batch = _resident[key]
+    is_small = isinstance(network, Member) and network.is_small
+    with runtime.mixed_precision(device, None if is_small else workers.half):
+        outputs = batch.run(partial(_forward, module, inputs, request))
     for name, values in outputs.items():
         if not np.isfinite(values).all():
             raise InputError(
                 f"The {name} of {network.name} hold NaN or numbers above 65,504. Check its "
-                "weights, or train with a lower --rate."
+                "weights, train with a lower --rate, or try --float32."
             )
         save_array(request.file(workers, name), values)
 
@@ -145,8 +160,8 @@ def _run_request(request: Request, inputs: Tensor, workers: WorkerSettings) -> N
 def _forward(module: nn.Module, inputs: Tensor, request: Request, rows: int) -> dict[str, Array]:
     pieces: dict[str, list[Tensor]] = {name: [] for name in request.outputs}
     for positions in torch.tensor(request.wanted, device=inputs.device).split(rows):
-        with runtime.mixed_precision(inputs.device):
-            outputs = module(runtime.as_input(inputs[positions]))
+        outputs = module(runtime.as_input(inputs[positions]))
         for name in pieces:
             pieces[name].append(outputs[name].half())
-    return {name: torch.cat(each).contiguous().cpu().numpy() for name, each in pieces.items()}
+    with torch.autocast("cpu", enabled=False):  # which joins no float16
+        return {name: torch.cat(each).contiguous().cpu().numpy() for name, each in pieces.items()}

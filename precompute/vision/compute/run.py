@@ -18,11 +18,13 @@ from precompute.vision.data.corruptions import SEVERITIES
 from precompute.vision.data.designs import Design
 from precompute.vision.data.shards import Shard, cut_shards
 from precompute.vision.models.backbones import Backbone
-from precompute.vision.models.members import Checkpoint, Member, pretrained_top
-from precompute.vision.models.pools import plan_checkpoints, plan_members
+from precompute.vision.models.checkpoints import Checkpoint
+from precompute.vision.models.members import Member, pretrained_top
+from precompute.vision.models.pools import PoolPlanner
 from precompute.vision.models.recipe import Layers, Recipe
 from precompute.vision.models.trunks import BLOCK_INPUT, FEATURES, LOGITS, Trunk
 from srm_core.arrays import Array, Indices
+from srm_core.errors import InputError
 
 Model = Member | Checkpoint
 Corrupted = tuple[str, int] | None  # a corruption and its severity
@@ -50,16 +52,13 @@ class Run:
     recipe: Recipe
     executor: Executor
     workers: WorkerSettings
+    checkpoints: dict[tuple[str, int], list[Checkpoint]]  # by held-out part and seed
 
     @cached_property
     def trunks(self) -> list[Trunk]:
         recipe = self.recipe
         named = () if recipe.checkpoints else recipe.backbones[: recipe.models]
-        return [Trunk(Backbone.parse(each), recipe.size, recipe.grid) for each in named]
-
-    @cached_property
-    def _checkpoints(self) -> list[Checkpoint]:
-        return plan_checkpoints(self.recipe, len(self.collection.labels.names))
+        return [Trunk(Backbone.parse(each, recipe.size), recipe.grid) for each in named]
 
     @cached_property
     def _clean_shards(self) -> list[Shard]:
@@ -67,9 +66,8 @@ class Run:
 
     def plan(self, design: Design, corrupt: bool = True) -> Plan:
         recipe = self.recipe
-        pool: Sequence[Model] = self._checkpoints or plan_members(
-            recipe, self.trunks, self.collection, self.digests, design, self.workers
-        )
+        planner = PoolPlanner(recipe, self.collection, self.digests, design, self.workers)
+        pool = self.checkpoints.get((design.held_out, design.seed)) or planner.members(self.trunks)
         # One seed for every trial, so that they share the trunk's pass over these images too.
         drawn = np.random.default_rng(0).permutation(design.evaluation["test-ood"])
         rows = np.sort(drawn[: recipe.corrupted_images])
@@ -87,19 +85,11 @@ class Run:
         data = TrainingData(self.workers, self.collection, self.digests, cached)
         train_all(members, data, self.executor)
 
-        # A checkpoint is in every pool, and runs once on the rows that any of them needs.
-        served = [plans if self._checkpoints else [plan] for plan in plans]
+        # Checkpoints that are in several pools run once, on the rows that any of them needs.
+        served = [[each for each in plans if each.pool == plan.pool] for plan in plans]
         asked = [self._requests(*each) for each in zip(plans, served, corrupted, strict=True)]
-        flat = [
-            [each for kind in own.values() for model in kind for each in model] for own in asked
-        ]
-        if cached:  # nothing to decode, so one pool at a time keeps few networks in memory
-            for number, requests in enumerate(flat, 1):
-                run_requests(
-                    requests, self.workers, self.executor, f"Running pool {number} of {len(flat)}"
-                )
-        else:
-            run_requests(chain(*flat), self.workers, self.executor, "Running the models")
+        requests = (each for own in asked for kind in own.values() for each in chain(*kind))
+        run_requests(requests, self.workers, self.executor, "Running the models")
         return [
             PoolOutputs(
                 {
@@ -116,9 +106,12 @@ class Run:
 
     def _check_networks(self) -> None:
         """Fail before the slow work, not after it."""
-        if self.recipe.layers is Layers.BLOCK:
-            for trunk in self.trunks:
+        for trunk in self.trunks:
+            processor = trunk.backbone.processor
+            if self.recipe.layers is Layers.BLOCK:
                 pretrained_top(trunk, Layers.BLOCK)
+            elif self.recipe.layers is Layers.ALL and processor and not processor.keeps_colours:
+                raise InputError(f"{trunk.name} does not take RGB, so it needs --train head.")
 
     def _run_trunks(
         self, corrupted: Sequence[dict[Corrupted, list[Shard]]]

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
 
-import joblib
 import torch
 from torch import Tensor, nn
 
@@ -14,7 +13,6 @@ Module = TypeVar("Module", bound=nn.Module)
 Result = TypeVar("Result")
 
 IMAGE_VALUES = 3 * 224 * 224
-MOST_LOADERS = 8
 
 
 def placed(module: Module, device: torch.device) -> Module:
@@ -39,19 +37,21 @@ def _layout(device: torch.device) -> torch.memory_format:
     return torch.contiguous_format if device.type == "mps" else torch.channels_last
 
 
-def mixed_precision(device: torch.device) -> AbstractContextManager[Any]:
-    return torch.autocast("cuda", torch.float16) if device.type == "cuda" else nullcontext()
+def half_precision(device: torch.device) -> str | None:
+    """Name the 16-bit type that the device computes faster than float32, if it has one."""
+    if device.type == "cpu":
+        return "bfloat16" if torch.cpu._is_avx512_bf16_supported() else None
+    return "float16" if device.type == "cuda" else None
+
+
+def mixed_precision(device: torch.device, half: str | None) -> AbstractContextManager[Any]:
+    return torch.autocast(device.type, getattr(torch, half)) if half else nullcontext()
 
 
 def batch_rows(device: torch.device, values_per_row: int) -> int:
     """A CPU is fastest when a batch's activations stay in its caches; a GPU wants big batches."""
-    images = {"cuda": 256, "mps": 64}.get(device.type, 2 * torch.get_num_threads())
+    images = {"cuda": 256, "mps": 64}.get(device.type, 4 * torch.get_num_threads())
     return max(1, images * IMAGE_VALUES // values_per_row)
-
-
-def loader_count(device: torch.device) -> int:
-    """Return how many workers should decode images. On a CPU they would only compete."""
-    return 0 if device.type == "cpu" else min(MOST_LOADERS, joblib.cpu_count())
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from precompute.vision.compute import runtime
 from precompute.vision.compute.batches import TrainingData, batches
 from precompute.vision.compute.cache import writing
 from precompute.vision.compute.inference import release_networks
+from precompute.vision.compute.validation import STEPS_BETWEEN_SCORES, BestStep
 from precompute.vision.compute.workers import task_lock
 from precompute.vision.models.members import Classifier, Member
 
@@ -57,7 +58,7 @@ def _train_member(data: TrainingData, member: Member) -> None:
         device = data.workers.enter()
         torch.backends.cudnn.benchmark = True  # every batch has one shape
         release_networks()
-        model = _Trainer(member, device).run(data)
+        model = _Trainer(data, member, device).run()
         weights = {name: each.cpu().contiguous() for name, each in model.state_dict().items()}
         with writing(member.file) as draft:
             draft.write_bytes(save(weights))
@@ -66,7 +67,9 @@ def _train_member(data: TrainingData, member: Member) -> None:
 
 
 class _Trainer:
-    def __init__(self, member: Member, device: torch.device) -> None:
+    def __init__(self, data: TrainingData, member: Member, device: torch.device) -> None:
+        self.data = data
+        self.half = None if member.is_small else data.workers.half
         self.member, self.device, chosen = member, device, member.hyperparameters
         model = member.start.build() if member.start else member.untrained()
         # Evaluation mode freezes the batch-norm statistics, as DomainBed does. It also makes a
@@ -79,25 +82,27 @@ class _Trainer:
             weight_decay=chosen.weight_decay,
             fused=device.type != "mps",
         )
-        self.scaler = torch.amp.GradScaler("cuda", enabled=device.type == "cuda")
-        self._stateful: tuple[Any, ...] = self.model, self.optimiser, self.scaler
+        self.scaler = torch.amp.GradScaler("cuda", enabled=self.half == "float16")
+        self.best = None if member.validation is None else BestStep(data, member, device)
+        parts = self.model, self.optimiser, self.scaler, self.best
+        self._stateful: list[Any] = [each for each in parts if each is not None]
 
-    def run(self, data: TrainingData) -> Classifier:
+    def run(self) -> Classifier:
         steps = range(self._resume(), self.member.hyperparameters.steps)
         if steps.start == 0 and self.member.trunk_output and not self.member.start:
-            self._standardise(data)
+            self._standardise()
         piece, saved, noted = None, monotonic(), monotonic()
-        for step, (inputs, labels) in zip(
-            steps, batches(data, self.member, steps, self.device), strict=True
-        ):
-            inputs, labels = runtime.sent(inputs, self.device), labels.to(self.device)
+        for step, batch in zip(steps, batches(self.data, self.member, steps), strict=True):
+            inputs, labels = (runtime.sent(each, self.device) for each in batch)
             if piece is None:
                 # A CPU would not report a lack of memory, so it starts with small pieces.
-                most = 4 * runtime.batch_rows(self.device, inputs[0].numel())
+                most = 2 * runtime.batch_rows(self.device, inputs[0].numel())
                 piece = runtime.ShrinkingBatch(min(len(inputs), most))
             piece.run(partial(self._backward, inputs, labels, self._dropout_mask(step, inputs)))
             self.scaler.step(self.optimiser)
             self.scaler.update()
+            if self.best and ((step + 1) % STEPS_BETWEEN_SCORES == 0 or step == steps[-1]):
+                self.best.consider(self.model)
             if monotonic() - noted >= SECONDS_BETWEEN_NOTES:
                 with writing(self.member.file.with_suffix(".steps")) as draft:
                     draft.write_text(str(step + 1))
@@ -105,12 +110,14 @@ class _Trainer:
             if monotonic() - saved >= SECONDS_BETWEEN_SNAPSHOTS:
                 self._snapshot(step + 1)
                 saved = monotonic()
+        if self.best:
+            self.model.load_state_dict(self.best.weights)
         return self.model
 
     @torch.no_grad()
-    def _standardise(self, data: TrainingData) -> None:
+    def _standardise(self) -> None:
         """Let one learning rate suit any trunk's features, however uneven their scales."""
-        sample = batches(data, self.member, range(STANDARDISING_BATCHES), self.device)
+        sample = batches(self.data, self.member, range(STANDARDISING_BATCHES))
         inputs = (runtime.as_input(each.to(self.device)) for each, _ in sample)
         spread, centre = torch.std_mean(
             torch.cat([self.model.body(each) for each in inputs]), dim=0
@@ -131,7 +138,7 @@ class _Trainer:
     def _backward(self, inputs: Tensor, labels: Tensor, mask: Tensor, rows: int) -> None:
         self.optimiser.zero_grad()
         for x, y, kept in zip(*(each.split(rows) for each in (inputs, labels, mask)), strict=True):
-            with runtime.mixed_precision(self.device):
+            with runtime.mixed_precision(self.device, self.half):
                 logits = self.model(runtime.as_input(x), kept)["logits"]
                 loss = cross_entropy(logits, y, reduction="sum") / len(labels)
             self.scaler.scale(loss).backward()

@@ -17,7 +17,9 @@ from filelock import BaseFileLock, FileLock, Timeout
 from precompute.devices import resolve_device
 from precompute.executors import Executor
 from precompute.vision.compute.cache import default_cache
+from precompute.vision.compute.runtime import half_precision
 
+MOST_LOADERS = 16
 # A Dask worker with several threads must still run one of our tasks at a time.
 task_lock = threading.Lock()
 _held_locks: list[BaseFileLock] = []
@@ -29,7 +31,15 @@ class WorkerSettings:
 
     cache: Path
     device: str  # "cpu", "cuda" or "mps"
-    threads: int | None = None  # per process, where several share this machine
+    half: str | None  # the 16-bit type that networks run in, or None for float32
+    loaders: int  # threads or processes that decode images for each worker
+    threads: int | None  # per process, where several share this machine
+
+    @property
+    def key(self) -> str:
+        """What, beside their inputs, changes the numbers that networks give."""
+        usual = "float16" if self.device == "cuda" else None
+        return self.device if self.half == usual else f"{self.device} {self.half}"
 
     def enter(self) -> torch.device:
         """Set this process up, and return its device."""
@@ -42,16 +52,25 @@ class WorkerSettings:
 
 
 def set_up_workers(
-    executor: Executor, cache: Path | None, device: str, jobs: int = 1
+    executor: Executor,
+    cache: Path | None,
+    device: str,
+    jobs: int = 1,
+    loaders: int | None = None,
+    float32: bool = False,
 ) -> WorkerSettings:
     # Asked of a worker: a cluster's login node has no GPU.
-    (found,) = executor.map(_device_type, None, [device])
-    threads = max(1, joblib.cpu_count() // jobs) if jobs > 1 else None
-    return WorkerSettings((cache or default_cache()).absolute(), found, threads)
+    ((found, half, cores),) = executor.map(_hardware, None, [device])
+    own_cores = max(1, cores // jobs)
+    if loaders is None:  # on a CPU they would only compete with the network
+        loaders = 0 if found == "cpu" else min(MOST_LOADERS, own_cores)
+    folder, threads = (cache or default_cache()).absolute(), own_cores if jobs > 1 else None
+    return WorkerSettings(folder, found, None if float32 else half, loaders, threads)
 
 
-def _device_type(_: None, name: str) -> str:
-    return resolve_device(name).type
+def _hardware(_: None, name: str) -> tuple[str, str | None, int]:
+    device = resolve_device(name)
+    return device.type, half_precision(device), joblib.cpu_count()
 
 
 @cache

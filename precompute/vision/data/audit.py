@@ -8,30 +8,7 @@ from precompute.progress import console
 from precompute.vision.data.collection import Collection
 from precompute.vision.data.designs import Design
 from srm_core.arrays import Array
-from srm_core.errors import InputError, listing
-
-
-def check_checkpoints(collection: Collection, designs: Sequence[Design]) -> None:
-    """We cannot know what a checkpoint trained on, but some requests cannot all be fair."""
-    if len({design.seed for design in designs}) > 1:
-        raise InputError(
-            "--trials needs new models for each trial, and these checkpoints are fixed. Run each "
-            "trial's own checkpoints with its own --seed."
-        )
-    fitting = (
-        "the 20% of each environment that DomainBed holds out when --trial_seed is this --seed"
-        if collection.roles is None
-        else "the images marked val"
-    )
-    console.print(
-        f"Weights are fitted on {fitting}. The scores are fair only if no checkpoint trained "
-        "on those images or on the held-out environment."
-    )
-    if len(designs) > 1:
-        console.print(
-            "Every environment is held out in turn here, so that is true only of checkpoints "
-            "that trained on none of them."
-        )
+from srm_core.errors import listing
 
 
 def warn_of_classes(collection: Collection, designs: Sequence[Design], trains: bool) -> None:

@@ -17,6 +17,7 @@ class Collection:
     environments: Categories
     groups: Categories  # for worst-group scores
     roles: Array | None = None  # "train", "val" or "test" per image, where the source says which
+    is_folders: bool = False
     is_fmow: bool = False
 
     def __len__(self) -> int:

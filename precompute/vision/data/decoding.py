@@ -2,6 +2,8 @@
 
 import hashlib
 import io
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,8 @@ from srm_core.errors import InputError
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".gif", ".ppm", ".pgm", ".tif", ".tiff", ".webp"}
 # Pillow's decoders raise all of these on damaged files.
 DAMAGE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
+
+Resizer = Callable[[Image.Image], Image.Image]  # to a network's input; equal ones are hashed alike
 
 
 def read_image(file: Path, digest: str) -> Image.Image:
@@ -28,9 +32,14 @@ def read_image(file: Path, digest: str) -> Image.Image:
         ) from error
 
 
-def resized(image: Image.Image, size: int) -> Image.Image:
-    """Stretch to a square without cropping, as DomainBed does."""
-    return image.resize((size, size), Image.Resampling.BILINEAR)
+@dataclass(frozen=True)
+class Stretch:
+    """Stretches to a square without cropping, as DomainBed does."""
+
+    size: int
+
+    def __call__(self, image: Image.Image) -> Image.Image:
+        return image.resize((self.size, self.size), Image.Resampling.BILINEAR)
 
 
 def inspect(file: Path) -> tuple[str, str]:

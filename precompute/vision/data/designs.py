@@ -103,11 +103,11 @@ def _by_environments(collection: Collection, held_out: list[str], seed: int) -> 
     return Design(title, seed, train, fit, {"test-ood": np.flatnonzero(is_out), "test-id": test})
 
 
-def domainbed_holdout(count: int, seed: int, environment: int) -> Indices:
-    """Return the 20% that DomainBed's --trial_seed holds out, so that its checkpoints are safe."""
+def domainbed_holdout(count: int, seed: int, environment: int, share: float = FIT_SHARE) -> Indices:
+    """Return what DomainBed's --trial_seed holds out, so that its checkpoints are safe."""
     text = str((seed, environment)).encode()
     state = int(hashlib.md5(text, usedforsecurity=False).hexdigest(), 16) % 2**31
-    return np.random.RandomState(state).permutation(count)[: int(count * FIT_SHARE)]
+    return np.random.RandomState(state).permutation(count)[: int(count * share)]
 
 
 def _by_years(collection: Collection, name: str, seed: int) -> Design:

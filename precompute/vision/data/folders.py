@@ -70,6 +70,7 @@ def read_folders(root: Path) -> Collection:
         labels=in_sorted_order(labels),
         environments=by_environment,
         groups=by_environment,
+        is_folders=True,
     )
 
 

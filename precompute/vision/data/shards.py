@@ -1,5 +1,6 @@
 """Cut images into shards: the unit in which outputs are computed and cached."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 from precompute.vision.compute.cache import key_of
 from precompute.vision.data.collection import Collection
 from precompute.vision.data.corruptions import corrupt
-from precompute.vision.data.decoding import read_image, resized
+from precompute.vision.data.decoding import Resizer, read_image
 from srm_core.arrays import Array, Indices
 
 MEAN_IMAGES, MOST_IMAGES = 200, 256
@@ -21,13 +22,14 @@ class Shard:
     root: Path
     paths: Array
     digests: Array
-    size: int
     corruption: tuple[str, int] | None
 
-    def pixels(self, position: int) -> Array:
+    def pixels(self, position: int, resizers: Sequence[Resizer]) -> list[Array]:
+        """Decode one image, and return it as each kind of network takes it."""
         image = read_image(self.root / self.paths[position], self.digests[position])
-        image = resized(image, self.size)
-        return np.asarray(corrupt(image, *self.corruption) if self.corruption else image)
+        resized = (resize(image) for resize in resizers)
+        kind = self.corruption
+        return [np.asarray(corrupt(each, *kind) if kind else each) for each in resized]
 
 
 def cut_shards(
@@ -51,7 +53,6 @@ def cut_shards(
             collection.root,
             collection.paths[piece],
             digests[piece],
-            size,
             corruption,
         )
         for piece in pieces

@@ -1,28 +1,32 @@
-"""Networks by name from timm or torchvision, with their own weights or a file's."""
+"""A named network, with its own weights or a file's."""
 
-import pickle
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from precompute.extras import require_extra
 from precompute.vision.compute.cache import digest_of, key_of
-from srm_core.errors import InputError, listing, require_one_of
+from precompute.vision.data.decoding import Resizer, Stretch
+from precompute.vision.models import networks
+from precompute.vision.models.huggingface import Processor, from_transformers
+from precompute.vision.models.weight_files import read_weight_file
+from srm_core.errors import InputError
 
 IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
-WRAPPERS = ("state_dict", "model_state_dict", "model_dict", "model")
-# Left by DataParallel, torch.compile, Lightning and DomainBed.
-PREFIXES = ("module.", "_orig_mod.", "model.", "featurizer.network.")
+BUILDERS: dict[str, Callable[[str, int, bool, int], nn.Module]] = {
+    "timm": networks.from_timm,
+    "torchvision": networks.from_torchvision,
+}
+LIBRARIES = ("timm/", "torchvision/", "hf/")
 
 
-class Featurizer(nn.Module):
-    """A network without its last layer. It takes pixels from 0 to 255."""
+class Normalised(nn.Module):
+    """A network that takes pixels from 0 to 255. Its last layer reads `width` features."""
 
     mean: Tensor
     std: Tensor
@@ -48,147 +52,120 @@ class Featurizer(nn.Module):
 class Backbone:
     name: str  # such as timm/resnet50.a1_in1k
     file: Path | None
+    size: int  # pixels a side
+    processor: Processor | None  # for a model that brings its own preprocessing
     key: str
 
     @classmethod
-    def parse(cls, text: str) -> "Backbone":
+    def parse(cls, text: str, size: int) -> "Backbone":
         """Read LIBRARY/NAME, or LIBRARY/NAME=FILE for weights on disk."""
-        name, _, file = text.partition("=")
-        if name.partition("/")[0] not in ("timm", "torchvision") or "/" not in name:
+        name, _, given = text.partition("=")
+        if not name.startswith(LIBRARIES):
             raise InputError(
-                f"{text!r} does not name a network. Write timm/NAME or torchvision/NAME, such as "
-                "timm/resnet50.a1_in1k, and add =FILE for weights on disk."
+                f"{text!r} does not name a network. Write timm/NAME, torchvision/NAME or hf/NAME, "
+                "such as hf/facebook/dinov2-small, and add =FILE for weights on disk."
             )
-        if not file:
-            return cls(name, None, key_of(name))
-        path = Path(file).expanduser().resolve()
+        file = Path(given).expanduser().resolve() if given else None
+        inputs, processor = [file] if file else [], None
+        if name.startswith("hf/"):
+            require_extra("hf", "transformers")
+            source = name.removeprefix("hf/")
+            if (folder := file if file and file.is_dir() else Path(source).absolute()).is_dir():
+                source, file = str(folder), None if file == folder else file
+                inputs = [each for each in (file, *sorted(folder.iterdir())) if each]
+                inputs = [each for each in inputs if not each.is_dir()]
+            processor = Processor(source)
         try:
-            return cls(name, path, key_of(name, digest_of(path)))
+            key = key_of(name, *map(digest_of, inputs))
         except OSError as error:
-            raise InputError(f"Cannot read {file}: {error.strerror}. Check the path.") from error
+            raise InputError(f"Cannot read {given}: {error.strerror}. Check the path.") from error
+        with _explaining_failure(name, download=not inputs):
+            return cls(name, file, processor.size if processor else size, processor, key)
 
-    def featurizer(self, size: int, with_weights: bool = True) -> Featurizer:
-        featurizer, head = self._create(size, with_weights and self.file is None)
-        if with_weights and self.file:
-            self._load(featurizer, head)
-        return featurizer
+    @property
+    def resizer(self) -> Resizer:
+        return self.processor or Stretch(self.size)
 
-    def classifier(self, size: int, classes: int) -> tuple[Featurizer, nn.Linear]:
-        """Read a checkpoint, last layer included."""
-        featurizer, head = self._create(size, False)
-        state = self._load(featurizer, head)
-        prefix = head if f"{head}.weight" in state else "classifier"  # DomainBed's name
-        weight = state.get(f"{prefix}.weight")
-        if weight is None or weight.shape != (classes, featurizer.width):
-            found = "no last layer" if weight is None else f"{len(weight)} classes"
+    def featurizer(self, with_weights: bool = True) -> Normalised:
+        """Return the network without its last layer."""
+        # transformers builds no network without weights, so it always gets them.
+        is_read = self.file is not None and (with_weights or self.processor is not None)
+        state = read_weight_file(self.file).body if self.file and is_read else None
+        with _explaining_failure(self.name, download := with_weights and not self.file):
+            if self.processor:
+                network = from_transformers(self.processor.source, state)
+            else:
+                network = self._create(download, classes=1)
+        heads, width = self._heads(network)
+        for head in heads:
+            network.set_submodule(head, networks.Removed())
+        if self.file and state is not None and not self.processor:
+            networks.load_state(network, state, self.name, self.file)
+        return self._checked(Normalised(network, width, getattr(network, "pretrained_cfg", {})))
+
+    def classifier(self, classes: int) -> tuple[Normalised, nn.Module]:
+        """Read a checkpoint. Return the whole network, and the last layer within it."""
+        assert self.file is not None
+        with _explaining_failure(self.name, download=False):
+            network = self._create(False, classes)
+        heads, width = self._heads(network)
+        saved = read_weight_file(self.file)
+        state = saved.body | {f"{h}.{key}": each for h in heads for key, each in saved.head.items()}
+        weight = state.get(f"{heads[0]}.weight", state.get("classifier.weight"))
+        if weight is None or len(weight) != classes:
+            found = "no linear last layer" if weight is None else f"{len(weight)} classes"
             raise InputError(
                 f"{self.file} has {found}, but the images have {classes} classes. Give a "
                 "checkpoint for these classes, or train tops on it with --backbone NAME=FILE."
             )
-        linear = nn.Linear(featurizer.width, classes)
-        linear.load_state_dict(
-            {"weight": weight, "bias": state.get(f"{prefix}.bias", torch.zeros(classes))}
-        )
-        return featurizer, linear
+        if f"{heads[0]}.weight" not in state:  # a body with a `classifier` beside it
+            moved = {key: state.pop(f"classifier.{key}", None) for key in ("weight", "bias")}
+            state |= {f"{heads[0]}.{key}": each for key, each in moved.items() if each is not None}
+        state.setdefault(f"{heads[0]}.bias", torch.zeros(classes))
+        networks.load_state(network, state, self.name, self.file)
+        # DomainBed and WILDS normalise for ImageNet, whatever the network.
+        is_imagenet = {"model_dict", "algorithm"} & saved.notes.keys()
+        statistics = IMAGENET if is_imagenet else getattr(network, "pretrained_cfg", {})
+        if hasattr(network, "layer4"):  # a ResNet, whose batch norms fold into its convolutions
+            from torch.fx.experimental.optimization import fuse  # slow to import
 
-    def _create(self, size: int, download: bool) -> tuple[Featurizer, str]:
-        """Return the network, and the name that its last layer had."""
+            network = fuse(network.eval(), inplace=True)
+        whole = self._checked(Normalised(network, width, statistics))
+        return whole, network.get_submodule(heads[0])
+
+    def _create(self, download: bool, classes: int) -> nn.Module:
         library, _, name = self.name.partition("/")
-        create = _from_timm if library == "timm" else _from_torchvision
-        try:
-            network = create(name, size, download)
-        except InputError:
-            raise
-        except Exception as error:  # the hub clients share no base class for their failures
-            if not download:
-                raise InputError(f"Cannot build {self.name}: {error}") from error
-            cause = str(error).strip().partition("\n")[0]
-            raise InputError(
-                f"Cannot download the weights of {self.name} ({cause}). Check the name and the "
-                f"connection, or fetch the file elsewhere and use --backbone {self.name}=FILE."
-            ) from error
-        layers = [each for each in network.named_modules() if isinstance(each[1], nn.Linear)]
-        if not layers:
+        return BUILDERS[library](name, self.size, download, classes)
+
+    def _heads(self, network: nn.Module) -> tuple[list[str], int]:
+        if not (heads := networks.last_layers(network)):
             raise InputError(f"{self.name} does not end in a linear layer. Choose another network.")
-        head, last = layers[-1]
-        network.set_submodule(head, nn.Identity())
+        return heads, network.get_parameter(f"{heads[0]}.weight").shape[1]
+
+    def _checked(self, network: Normalised) -> Normalised:
         try:
             with torch.no_grad():
-                network.eval()(torch.zeros(1, 3, size, size))
+                network.eval()(torch.zeros(1, 3, self.size, self.size))
         except (RuntimeError, AssertionError) as error:
             raise InputError(
-                f"{self.name} cannot take images of {size} pixels ({error}). Choose another --size."
+                f"{self.name} cannot take images of {self.size} pixels ({error}). "
+                "Choose another --size."
             ) from error
-        return Featurizer(network, last.in_features, getattr(network, "pretrained_cfg", {})), head
-
-    def _load(self, featurizer: Featurizer, head: str) -> dict[str, Tensor]:
-        assert self.file is not None
-        state, wanted = read_weights(self.file), featurizer.body.state_dict()
-        wrong = [
-            name
-            for name, values in wanted.items()
-            if not name.endswith("num_batches_tracked")
-            and (name not in state or state[name].shape != values.shape)
-        ]
-        # A deeper network's file holds every tensor of a shallower one.
-        parts = {name.partition(".")[0] for name in wanted}
-        wrong += [
-            name
-            for name in state
-            if name not in wanted and name.partition(".")[0] in parts and not name.startswith(head)
-        ]
-        if wrong:
-            raise InputError(
-                f"{self.file} does not hold a {self.name}: they differ at {listing(wrong, 3)}. "
-                "Name the file's architecture, as in timm/resnet50=FILE, and for a transformer "
-                "the --size that it was trained at."
-            )
-        featurizer.body.load_state_dict(state, strict=False)
-        return state
+        return network
 
 
-def read_weights(file: Path) -> dict[str, Tensor]:
-    """Read tensors and nothing else: a file never gets to run code."""
+@contextmanager
+def _explaining_failure(name: str, download: bool) -> Iterator[None]:
     try:
-        if file.suffix.lower() == ".safetensors":
-            state: Any = load_file(file)
-        else:
-            with torch.serialization.safe_globals(_NUMBERS):
-                state = torch.load(file, map_location="cpu", weights_only=True)
-        for wrapper in WRAPPERS:
-            state = state.get(wrapper, state)
-        tensors = {name: each for name, each in state.items() if isinstance(each, Tensor)}
-    except (pickle.UnpicklingError, SafetensorError, *_DAMAGE) as error:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # the libraries and hub clients share no class for their failures
+        cause = str(error).strip().partition("\n")[0]
+        if not download:
+            raise InputError(f"Cannot build {name}: {cause}") from error
+        local = "FOLDER" if name.startswith("hf/") else "FILE"
         raise InputError(
-            f"{file} is damaged, or holds Python objects, which are never loaded. Save it with "
-            "torch.save(model.state_dict(), FILE), or as .safetensors."
+            f"Cannot download {name} ({cause}). Check the name and the connection, or fetch it "
+            f"elsewhere and use --backbone {name}={local}."
         ) from error
-    for prefix in PREFIXES:
-        tensors = {name.removeprefix(prefix): each for name, each in tensors.items()}
-    return tensors
-
-
-# DomainBed saves its hyperparameters as NumPy numbers, under NumPy 1's name or NumPy 2's.
-_SCALAR = np.float64().__reduce__()[0]
-_NUMBERS: list[Any] = [
-    *(_SCALAR, (_SCALAR, "numpy.core.multiarray.scalar"), np.dtype),
-    *(type(np.dtype(kind)) for kind in ("f4", "f8", "i4", "i8", "?")),
-]
-_DAMAGE = (OSError, RuntimeError, EOFError, AttributeError, LookupError, ValueError)
-
-
-def _from_timm(name: str, size: int, download: bool) -> nn.Module:
-    import timm  # slow to import, and a finished run needs no network
-
-    require_one_of(name.partition(".")[0], timm.list_models(), "network", "timm")
-    settings = timm.get_pretrained_cfg(name)
-    resizing: Any = {"img_size": size} if settings and settings.fixed_input_size else {}
-    return timm.create_model(name, pretrained=download, num_classes=1, **resizing)
-
-
-def _from_torchvision(name: str, size: int, download: bool) -> nn.Module:
-    from torchvision import models  # as above
-
-    architecture, _, weights = name.partition(".")
-    require_one_of(architecture, models.list_models(models), "network", "torchvision")
-    return models.get_model(architecture, weights=(weights or "DEFAULT") if download else None)

@@ -1,4 +1,4 @@
-"""The models of a pool: those that are trained here, and the user's checkpoints."""
+"""The models that are trained here."""
 
 import copy
 from collections.abc import Mapping
@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from precompute.vision.compute.cache import key_of
-from precompute.vision.models.backbones import Backbone, read_weights
+from precompute.vision.data.decoding import Resizer
 from precompute.vision.models.recipe import Layers
 from precompute.vision.models.trunks import BLOCK_INPUT, FEATURES, LOGITS, Trunk
 from srm_core.arrays import Indices
@@ -38,25 +38,6 @@ class Classifier(nn.Module):
 
 
 @dataclass(frozen=True)
-class Checkpoint:
-    name: str
-    backbone: Backbone
-    size: int
-    classes: int
-
-    @property
-    def key(self) -> str:
-        return key_of("checkpoint", self.backbone.key, self.size, self.classes)
-
-    @property
-    def details(self) -> Mapping[str, Any]:
-        return {"backbone": self.backbone.name}
-
-    def build(self) -> Classifier:
-        return Classifier(*self.backbone.classifier(self.size, self.classes))
-
-
-@dataclass(frozen=True)
 class Hyperparameters:
     steps: int
     rate: float
@@ -76,20 +57,29 @@ class Member:
     hyperparameters: Hyperparameters
     rows: tuple[Indices, ...]  # per environment
     shares: tuple[float, ...] | None  # of each batch, per environment; None for equal counts
+    validation: Indices | None  # the images that choose the step to keep; None keeps the last
     is_probe: bool  # then only the head learns
     start: "Member | None"
     details: Mapping[str, Any]
+
+    @property
+    def resizer(self) -> Resizer:
+        return self.trunk.resizer
 
     @property
     def trunk_output(self) -> str | None:
         """What this model reads in place of images."""
         return {Layers.HEAD: FEATURES, Layers.BLOCK: BLOCK_INPUT}.get(self.layers)
 
+    @property
+    def is_small(self) -> bool:
+        """A top on pooled features, which would gain nothing from 16-bit arithmetic."""
+        return self.layers is Layers.HEAD or (self.layers is Layers.BLOCK and self.trunk.grid == 1)
+
     def untrained(self, with_weights: bool = True) -> Classifier:
-        backbone, size = self.trunk.backbone, self.trunk.size
         body: nn.Module
         if self.layers is Layers.ALL:
-            body = featurizer = backbone.featurizer(size, with_weights)
+            body = featurizer = self.trunk.backbone.featurizer(with_weights)
             width = featurizer.width
         else:
             top, width = pretrained_top(self.trunk, self.layers)
@@ -101,14 +91,14 @@ class Member:
 
     def build(self) -> Classifier:
         model = self.untrained(with_weights=False)
-        model.load_state_dict(read_weights(self.file))
+        model.load_state_dict(load_file(self.file))
         return model
 
 
 @lru_cache(4)
 def pretrained_top(trunk: Trunk, layers: Layers) -> tuple[nn.Module, int]:
     """Return what comes between the cached output and the head, and the head's width."""
-    featurizer = trunk.backbone.featurizer(trunk.size, with_weights=layers is Layers.BLOCK)
+    featurizer = trunk.backbone.featurizer(with_weights=layers is Layers.BLOCK)
     if layers is Layers.HEAD:
         return nn.Identity(), featurizer.width
     if (block := featurizer.last_block) is None:

@@ -1,9 +1,10 @@
-"""Plan a pool from a recipe: DiWA's members, tops on a frozen trunk, or checkpoints."""
+"""Plan the members of a pool from a recipe: DiWA's, or tops on frozen trunks."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from itertools import product
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +12,7 @@ from precompute.vision.compute.cache import key_of
 from precompute.vision.compute.workers import WorkerSettings
 from precompute.vision.data.collection import Collection
 from precompute.vision.data.designs import Design
-from precompute.vision.models.backbones import Backbone
-from precompute.vision.models.members import Checkpoint, Hyperparameters, Member
+from precompute.vision.models.members import Hyperparameters, Member
 from precompute.vision.models.recipe import RATES, STEPS, Layers, Recipe
 from precompute.vision.models.trunks import Trunk
 from srm_core.arrays import Array, Indices
@@ -20,73 +20,123 @@ from srm_core.errors import InputError
 
 # DiWA's ranges. Its learning rates are 1e-5, 3e-5 and 5e-5.
 SEARCH = list(product((1 / 3, 1.0, 5 / 3), (1e-4, 1e-6), (0.0, 0.1, 0.5)))
+PAPER_PROBE_RATE = 5e-5
 TOP_ROW_SHARE = 0.5
-CHECKPOINT_SUFFIXES = (".safetensors", ".pt", ".pth", ".bin", ".ckpt", ".pkl")
+MOST_VALIDATION_ROWS = 2048  # their pixels stay in memory
 
 
-def plan_members(
-    recipe: Recipe,
-    trunks: Sequence[Trunk],
-    collection: Collection,
-    digests: Array,
-    design: Design,
-    workers: WorkerSettings,
-) -> list[Member]:
-    layers = recipe.layers
-    assert layers and recipe.steps and recipe.rate, "the recipe must have its defaults"
-    if not len(design.train):
-        raise InputError("No image is marked train. Mark some, or bring models with --checkpoint.")
-    environments = collection.environments.take(design.train)
-    rows = tuple(
-        design.train[environments.codes == code] for code in range(len(environments.names))
-    )
-    classes = len(collection.labels.names)
-    data_key = key_of([(digests[each].tolist(), collection.labels.codes[each]) for each in rows])
+@dataclass(eq=False)
+class PoolPlanner:
+    recipe: Recipe  # with its defaults
+    collection: Collection
+    digests: Array
+    design: Design
+    workers: WorkerSettings
 
-    def member(
-        name: str, trunk: Trunk, chosen: Hyperparameters, is_probe: bool, start: Member | None
+    def members(self, trunks: Sequence[Trunk]) -> list[Member]:
+        recipe, random = self.recipe, np.random.default_rng(self.design.seed)
+        assert recipe.steps and recipe.rate
+        if not len(self.design.train):
+            raise InputError("No image is marked train. Mark some, or bring your --checkpoint.")
+        steps, rate = min(recipe.steps, STEPS[Layers.HEAD]), RATES[Layers.HEAD]
+        if recipe.is_paper:  # with fewer --steps, the probe still goes as far
+            steps, rate = recipe.steps, PAPER_PROBE_RATE * STEPS[Layers.ALL] / recipe.steps
+        probing = Hyperparameters(steps, rate, 0.0, 0.0, _seed(random))
+        order, everywhere = random.permutation(len(SEARCH)), list(self._rows)
+        members: list[Member] = []
+        for number in range(recipe.models):
+            turn, which = divmod(number, len(trunks))
+            factor, decay, dropout = SEARCH[order[number % len(SEARCH)]]
+            rate = float(f"{factor * recipe.rate:.3g}")
+            chosen = Hyperparameters(recipe.steps, rate, decay, dropout, _seed(random))
+            trunk, name, seen = trunks[which], f"model {number + 1}", everywhere
+            if recipe.specialists:
+                seen = speciality(everywhere, turn, len(range(which, recipe.models, len(trunks))))
+                name = _name(trunk, seen, everywhere, [each.name for each in members])
+            start = None  # heads that all started from one probe would be copies of it
+            if recipe.layers is not Layers.HEAD:
+                start = self._member("the probe", trunk, probing, seen, is_probe=True)
+            members.append(self._member(name, trunk, chosen, seen, start=start))
+        return members
+
+    @cached_property
+    def _rows(self) -> dict[str, Indices]:
+        return self.collection.environments.members(self.design.train)
+
+    def _hash(self, rows: Indices) -> tuple[list[str], Array]:
+        return self.digests[rows].tolist(), self.collection.labels.codes[rows]
+
+    @cached_property
+    def _data_key(self) -> str:
+        return key_of(list(map(self._hash, self._rows.values())))
+
+    def _member(
+        self,
+        name: str,
+        trunk: Trunk,
+        chosen: Hyperparameters,
+        seen: list[str],
+        is_probe: bool = False,
+        start: Member | None = None,
     ) -> Member:
-        own_rows, shares = rows, None
-        details = {"backbone": trunk.name, "hyperparameters": asdict(chosen)}
-        if layers is not Layers.ALL and not is_probe:
-            own_rows, shares = _own_data(rows, chosen.seed)
-            details["batch_shares"] = dict(
-                zip(environments.names, np.round(shares, 3), strict=True)
-            )
-        key = key_of(
-            [data_key, classes, trunk.key, layers, workers.device],
+        recipe, classes = self.recipe, len(self.collection.labels.names)
+        assert recipe.layers
+        rows, shares, validation = tuple(self._rows[each] for each in seen), None, None
+        details: dict[str, Any] = {"backbone": trunk.name, "hyperparameters": asdict(chosen)}
+        inputs: list[Any] = [
+            [self._data_key, classes, trunk.key, recipe.layers, self.workers.key],
             [asdict(chosen), is_probe, start and start.key],
-        )
-        file = workers.cache / "models" / f"{key}.safetensors"
+        ]
+        if recipe.specialists:
+            details["environments"] = seen
+            inputs.append([list(self._rows).index(each) for each in seen])
+        elif recipe.layers is not Layers.ALL and not is_probe:
+            rows, shares = _own_data(rows, chosen.seed)
+            details["batch_shares"] = dict(zip(seen, np.round(shares, 3), strict=True))
+        if recipe.is_paper and not is_probe:
+            drawn = np.random.default_rng(0).permutation(self.design.fit)
+            validation = np.sort(drawn[:MOST_VALIDATION_ROWS])
+            inputs.append(self._hash(validation))
+        key = key_of(*inputs)
         return Member(
-            name,
-            key,
-            file,
-            trunk,
-            layers,
-            classes,
-            chosen,
-            own_rows,
-            shares,
-            is_probe,
-            start,
-            details,
+            name=name,
+            key=key,
+            file=self.workers.cache / "models" / f"{key}.safetensors",
+            trunk=trunk,
+            layers=recipe.layers,
+            classes=classes,
+            hyperparameters=chosen,
+            rows=rows,
+            shares=shares,
+            validation=validation,
+            is_probe=is_probe,
+            start=start,
+            details=details,
         )
 
-    random = np.random.default_rng(design.seed)
-    probing = Hyperparameters(
-        min(recipe.steps, STEPS[Layers.HEAD]), RATES[Layers.HEAD], 0.0, 0.0, _seed(random)
-    )
-    order, members = random.permutation(len(SEARCH)), []
-    for number in range(recipe.models):
-        trunk = trunks[number % len(trunks)]
-        factor, decay, dropout = SEARCH[order[number % len(SEARCH)]]
-        rate = float(f"{factor * recipe.rate:.3g}")
-        chosen = Hyperparameters(recipe.steps, rate, decay, dropout, _seed(random))
-        # Heads that all started from one probe would be copies of it.
-        start = None if layers is Layers.HEAD else member("the probe", trunk, probing, True, None)
-        members.append(member(f"model {number + 1}", trunk, chosen, False, start))
-    return members
+
+def speciality(environments: list[str], turn: int, members: int) -> list[str]:
+    """Return what one of a backbone's members sees: all, then each part, then all but each part.
+
+    The parts are single environments, or runs of neighbours if there are too few members.
+    """
+    count = min(max(members - 1, 2), len(environments))
+    parts = [each.tolist() for each in np.array_split(environments, count)]
+    rests = [[each for each in environments if each not in part] for part in parts if count > 2]
+    choices = [environments, *parts, *rests]
+    return choices[turn % len(choices)]
+
+
+def _name(trunk: Trunk, seen: list[str], everywhere: list[str], taken: list[str]) -> str:
+    unseen = [each for each in everywhere if each not in seen]
+    if len(seen) == 1 and unseen:
+        where = seen[0]
+    elif len(unseen) <= 1:
+        where = " but ".join(["all", *unseen])
+    else:
+        where = f"{len(seen)} environments"
+    name = f"{trunk.name.rstrip('/').rpartition('/')[2].partition('.')[0]}: {where}"
+    return f"{name} ({len(taken) + 1})" if name in taken else name
 
 
 def _seed(random: np.random.Generator) -> int:
@@ -100,61 +150,3 @@ def _own_data(
     random = np.random.default_rng(seed)
     halves = (random.permutation(each)[: int(np.ceil(TOP_ROW_SHARE * len(each)))] for each in rows)
     return tuple(halves), tuple(random.dirichlet(np.ones(len(rows))).tolist())
-
-
-def plan_checkpoints(recipe: Recipe, classes: int) -> list[Checkpoint]:
-    """Each is FILE, FOLDER or NAME=FILE. Without a name, the architecture is the one backbone."""
-    found: dict[Path, Backbone] = {}
-    for text in recipe.checkpoints:
-        is_named = text.startswith(("timm/", "torchvision/")) and "=" in text
-        if not is_named and (len(recipe.backbones) != 1 or "=" in recipe.backbones[0]):
-            raise InputError(
-                f"Name the architecture of {text}: add one --backbone, such as "
-                f"torchvision/resnet50, or write --checkpoint torchvision/resnet50={text}."
-            )
-        name, _, place = (text if is_named else f"{recipe.backbones[0]}={text}").partition("=")
-        files = [path := Path(place).expanduser()]
-        if path.is_dir():
-            files = sorted(
-                each
-                for each in path.iterdir()
-                if each.suffix.lower() in CHECKPOINT_SUFFIXES and not each.name.startswith(".")
-            )
-        if not files or not place:
-            raise InputError(
-                f"{place!r} holds no checkpoints. Their names end in one of: "
-                f"{', '.join(CHECKPOINT_SUFFIXES)}."
-            )
-        found |= {file.absolute(): Backbone.parse(f"{name}={file}") for file in files}
-    return [
-        Checkpoint(name, backbone, recipe.size, classes)
-        for name, backbone in zip(_short_names(list(found)), found.values(), strict=True)
-    ]
-
-
-def _short_names(files: list[Path]) -> list[str]:
-    """Use file names, with as many folders as it takes to tell run-1/last.pt from run-2's."""
-    names, depth = [file.stem for file in files], 0
-    while len(set(names)) < len(names):
-        depth += 1
-        names = ["/".join(file.parts[-depth:]) for file in files]
-    return names
-
-
-def describe(recipe: Recipe) -> tuple[str, str]:
-    """Return the pool's kind, and its recipe in words."""
-    if recipe.checkpoints:
-        return "checkpoints", "PyTorch checkpoints that were trained elsewhere."
-    networks = ", ".join(each.partition("=")[0] for each in recipe.backbones[: recipe.models])
-    if recipe.layers is Layers.ALL:
-        return "fine-tuned", (
-            f"{networks} models, each with every layer fine-tuned for {recipe.steps:,} steps from "
-            "a shared linear probe, on augmented images."
-        )
-    trained = "a linear head"
-    if recipe.layers is Layers.BLOCK:
-        trained = f"its last block (on input averaged to {recipe.grid}×{recipe.grid}) and head"
-    return f"{recipe.layers}s", (
-        f"{networks} models with a frozen trunk. Each trained {trained} for {recipe.steps:,} "
-        "steps, on half the training images, without augmentation."
-    )

@@ -13,10 +13,10 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 
-from precompute.vision.compute import inference, runtime, training, workers
-from precompute.vision.data import shards
+from precompute.vision.compute import batches, inference, runtime, training, validation, workers
 from precompute.vision.models.backbones import Backbone
 from precompute.vision.models.members import pretrained_top
+from precompute.vision.models.pools import speciality
 from precompute.vision.models.recipe import Layers, Recipe
 from precompute.vision.models.trunks import Trunk
 from srm_core import Study, solve
@@ -24,52 +24,12 @@ from srm_core.errors import InputError
 from tests.support.clusters import loopback_cluster
 from tests.support.pictures import (
     COLOURS,
-    TINY,
     TINY_DEEPER,
+    logits,
     picture,
-    run_images,
-    tiny_network,
     write_folders,
     write_weights,
 )
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return write_folders(tmp_path_factory.mktemp("images") / "colours")
-
-
-@pytest.fixture(scope="module")
-def backbone(tmp_path_factory):
-    return write_weights(tmp_path_factory.mktemp("weights") / "tiny.safetensors")
-
-
-@pytest.fixture
-def build(folder, backbone, tmp_path):
-    def run(source=folder, out="study", **flags):
-        usual = {"holdout": "night", "backbone": backbone, "cache": tmp_path / "cache"}
-        if "checkpoint" not in flags:
-            usual |= {"models": 2, "steps": 4}
-        run.output = run_images(source, out=tmp_path / out, **usual | flags).output
-        return Study.open(tmp_path / out) if (tmp_path / out).exists() else None
-
-    return run
-
-
-@pytest.fixture
-def decodes(monkeypatch):
-    counts, read = Counter(), shards.read_image
-
-    def counting(file, digest):
-        counts[file] += 1
-        return read(file, digest)
-
-    monkeypatch.setattr(shards, "read_image", counting)
-    return counts
-
-
-def logits(study, split="test-ood"):
-    return study.splits[split].stored_logits.astype(float)
 
 
 @pytest.mark.parametrize(("layers", "steps"), [("head", 60), ("block", 20), ("all", 25)])
@@ -108,53 +68,10 @@ def test_training_reads_no_fitting_or_test_image(build, folder, tmp_path, layers
 
 
 def test_the_untrained_block_on_a_whole_grid_is_the_networks_own(tmp_path):
-    trunk = Trunk(Backbone.parse(write_weights(tmp_path / "w.safetensors", TINY_DEEPER)), 16, 4)
+    trunk = Trunk(Backbone.parse(write_weights(tmp_path / "w.safetensors", TINY_DEEPER), 16), 4)
     outputs = trunk.build().eval()(255 * torch.rand(3, 3, 16, 16))
     top, _ = pretrained_top(trunk, Layers.BLOCK)
     assert torch.allclose(top.eval()(outputs["block-input"]), outputs["features"], atol=1e-5)
-
-
-def test_checkpoints_match_a_plain_torchvision_loop(build, folder, tmp_path, decodes):
-    from torchvision import datasets, transforms
-
-    (tmp_path / "pool").mkdir()
-    networks = [tiny_network(seed=seed) for seed in (1, 2)]
-    write_weights(tmp_path / "pool/a.safetensors", seed=1)
-    wrapped = {f"module.{name}": each for name, each in networks[1].state_dict().items()}
-    torch.save({"dropout": np.float64(0.1), "state_dict": wrapped}, tmp_path / "pool/b.pt")
-    study = build(checkpoint=tmp_path / "pool", backbone=TINY)
-
-    normalise = transforms.Normalize(*(networks[0].pretrained_cfg[k] for k in ("mean", "std")))
-    steps = transforms.Compose([transforms.Resize((16, 16)), transforms.ToTensor(), normalise])
-    pixels, labels = zip(*datasets.ImageFolder(folder / "night", steps), strict=True)
-    expected = [network(torch.stack(pixels)).detach().numpy() for network in networks]
-    assert study.models == ["a", "b"]
-    assert study.splits["test-ood"].labels.tolist() == list(labels)
-    assert np.allclose(logits(study), expected, rtol=2e-3, atol=1e-4)
-    assert set(decodes.values()) == {1}
-
-
-class Planted:
-    def __init__(self, marker):
-        self.marker = marker
-
-    def __reduce__(self):
-        return self.marker.touch, ()
-
-
-def test_bad_checkpoints_are_refused(build, tmp_path):
-    torch.save({"state_dict": Planted(tmp_path / "ran")}, tmp_path / "object.pt")
-    write_weights(tmp_path / "five.safetensors", classes=5)
-    write_weights(tmp_path / "other.safetensors", TINY_DEEPER)
-    for name, message in {
-        "object.pt": "Python objects",
-        "five.safetensors": "has 5 classes, but the images have 3",
-        "other.safetensors": "does not hold a timm/test_resnet",
-        "absent.pt": "Cannot read",
-    }.items():
-        with pytest.raises(InputError, match=message):
-            build(checkpoint=tmp_path / name, backbone=TINY)
-    assert not (tmp_path / "ran").exists()
 
 
 def test_bad_backbones_are_explained(build, monkeypatch):
@@ -278,18 +195,18 @@ def test_fmow_has_three_splits_and_a_worst_region(build, tmp_path):
     (root / "rgb_metadata.csv").write_text("\n".join(lines))
     build(tmp_path, holdout="all")
 
-    for name, test, validation in (
+    for name, test, val in (
         ("after-2016", {2016, 2017}, {2013, 2014, 2015}),
         ("before-2004", {2002, 2003}, {2004, 2005, 2006}),
         ("2009-2011", {2009, 2010}, {2008, 2011}),
     ):
         study = Study.open(tmp_path / f"study-{name}-0")
-        inside = set(range(2002, 2018)) - test - validation
+        inside = set(range(2002, 2018)) - test - val
         assert set(map(int, study.environments)) == inside
         for split, role, years in (
             (study.fit, "val", inside),
             (study.splits["test-id"], "test", inside),
-            (study.splits["val-ood"], "val", validation),
+            (study.splits["val-ood"], "val", val),
             (study.splits["test-ood"], "test", test),
         ):
             assert {rows[each][:2] for each in split.row_ids} == {(role, year) for year in years}
@@ -312,9 +229,8 @@ def test_running_out_of_memory_shrinks_the_batch_and_changes_nothing(build, tmp_
         return as_input(values)
 
     monkeypatch.setattr(runtime, "as_input", cramped)
-    monkeypatch.setattr(runtime, "loader_count", lambda device: 1)  # and the GPU's loaders
     inference.release_networks()
-    assert np.allclose(logits(build(**flags)), logits(roomy), atol=1e-3)
+    assert np.allclose(logits(build(workers=1, **flags)), logits(roomy), atol=1e-3)
     most = 0
     with pytest.raises(InputError, match="however small the batch"):
         build(out="none", seed=1, **flags)
@@ -326,6 +242,57 @@ def test_workers_claim_gpus_in_turn(tmp_path, monkeypatch):
     assert [workers.claim_gpu(["a", "b"]) for _ in range(3)] == [0, 1, 0]
     held[0].release()  # as when that worker dies
     assert workers.claim_gpu(["a", "b"]) == 0
+
+
+def test_loaders_need_no_shared_memory_and_change_nothing(build, tmp_path, monkeypatch):
+    flags = {"train": "all", "steps": 6, "models": 1}
+    alone = build(out="alone", cache=tmp_path / "other", **flags)
+    monkeypatch.delattr(batches, "augmented_batch")  # so only a loader can have made the batches
+    assert np.array_equal(logits(build(workers=2, **flags)), logits(alone))
+
+
+def test_specialists_learn_only_from_their_environments(build, folder, tmp_path):
+    first = build(out="first", specialists=True, models=3)
+    assert first.models == [f"test_resnet: {each}" for each in ("all", "day", "dusk")]
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    for file in copy.glob("dusk/red/*"):
+        Image.new("RGB", (8, 8), (0, 0, int(file.stem))).save(file)
+    second = build(copy, out="second", specialists=True, models=3)
+    is_same = np.abs(logits(first) - logits(second)).max(axis=(1, 2)) < 1e-4
+    assert is_same.tolist() == [False, True, False]
+
+
+def test_few_specialists_share_many_environments():
+    years = list("abcdefg")
+    seen = ["".join(speciality(years, turn, 4)) for turn in range(4)]
+    assert seen == ["abcdefg", "abc", "de", "fg"]
+    seen = ["".join(speciality(years[:3], turn, 8)) for turn in range(8)]
+    assert seen == ["abc", "a", "b", "c", "bc", "ac", "ab", "abc"]
+
+
+def test_the_papers_recipe_keeps_the_best_step(build, tmp_path, monkeypatch):
+    recipe = Recipe(is_paper=True).on("cpu")
+    assert recipe.backbones == ("torchvision/resnet50.IMAGENET1K_V1",)
+    assert (recipe.layers, recipe.steps, recipe.rate, recipe.models) == ("all", 5000, 3e-5, 10)
+
+    scores, consider = [], validation.BestStep.consider
+
+    def recording(self, model):
+        predicted = model(self._pixels.float())["logits"].argmax(dim=1)
+        scores.append((predicted == self._labels).float().mean().item())
+        consider(self, model)
+
+    monkeypatch.setattr(training, "STEPS_BETWEEN_SCORES", 1)
+    monkeypatch.setattr(validation.BestStep, "consider", recording)
+    study = build(paper_recipe=True, models=1, steps=5, rate=0.02)
+    assert len(scores) == 5 and scores[-1] < max(scores)
+    kept = study.fit.stored_logits[0].argmax(axis=1) == study.fit.labels
+    assert kept.mean() == pytest.approx(max(scores))
+
+
+def test_the_recipe_is_announced_with_flags_that_pin_it(build, backbone):
+    build()
+    assert f"give: --train head --backbone {backbone} --steps 4 --rate 0.001" in build.output
 
 
 def test_defaults_follow_the_device():
@@ -345,9 +312,12 @@ def test_defaults_follow_the_device():
     ],
 )
 def test_a_gpu_learns_and_agrees_with_the_cpu(build, backbone, device):
-    study = build(device=device, train="all", steps=25, rate=0.003)
+    study = build(device=device, float32=False, train="all", steps=25, rate=0.003)
     assert study.evaluate(solve(study)).accuracy > 0.8
-    on_cpu, on_gpu = (build(out=each, checkpoint=backbone, device=each) for each in ("cpu", device))
+    on_cpu, on_gpu = (
+        build(out=each, checkpoint=backbone, device=each, float32=each == "cpu")
+        for each in ("cpu", device)
+    )
     assert np.allclose(logits(on_cpu), logits(on_gpu), atol=0.02)
 
 

@@ -9,7 +9,6 @@ from typer.testing import CliRunner
 from precompute.__main__ import app
 from precompute.bundled import pacs
 from precompute.vision.data.designs import domainbed_holdout
-from precompute.vision.models.pools import describe
 from srm_core import Study
 from srm_core.errors import InputError
 from srm_core.evaluation.benchmark import BenchmarkRow, beside_paper, paper_rows
@@ -19,8 +18,8 @@ from tests.ui.test_pages import open_app, text_of
 SIZES = {"Art": 2048, "Cartoon": 2344, "Photo": 1670, "Sketch": 3929}
 
 
-@pytest.mark.parametrize("name", pacs.NAMES)
-def test_a_study_holds_all_of_pacs_and_follows_the_recipe(name):
+@pytest.mark.parametrize(("family", "name"), [(f, n) for f in ["pacs"] for n in pacs.names(f)])
+def test_a_study_holds_all_of_pacs_and_follows_the_recipe(family, name):
     study, starts = Study.open(name), np.cumsum([0, *SIZES.values()])
     out, trial = list(SIZES).index(study.tags["held_out"]), int(study.tags["trial"])
     fitting = [
@@ -30,22 +29,24 @@ def test_a_study_holds_all_of_pacs_and_follows_the_recipe(name):
     ]
     assert study.splits["test-ood"].row_ids.tolist() == [*range(starts[out], starts[out + 1])]
     assert study.fit.row_ids.tolist() == sorted(np.concatenate(fitting))
-    assert study.pool.description == describe(pacs.RECIPE.on("cpu"))[1]
+    assert study.pool.description == pacs.RECIPES[family].on("cpu").description
     assert [len(each.environments) for each in study.groupings.values()] == [3, 9]
-    assert len(study.models) == 10 and "re-encoded" in study.provenance["credit"]
+    assert len(study.models) == pacs.RECIPES[family].models
+    assert "re-encoded" in study.provenance["credit"]
 
 
-def test_one_command_rebuilds_every_study(tmp_path, monkeypatch):
+@pytest.mark.parametrize("family", ["pacs"])
+def test_one_command_rebuilds_every_study(tmp_path, monkeypatch, family):
     backbone = write_weights(tmp_path / "tiny.safetensors", TINY_DEEPER)
     tiny = {"backbones": (backbone,), "size": 16, "models": 1, "steps": 1, "corrupted_images": 2}
-    monkeypatch.setattr(pacs, "RECIPE", replace(pacs.RECIPE, **tiny))
+    monkeypatch.setitem(pacs.RECIPES, family, replace(pacs.RECIPES[family], **tiny))
     monkeypatch.setattr(pacs, "TRIALS", (1,))
     images = write_folders(tmp_path / "PACS", ("art_painting", "cartoon", "photo", "sketch"), 2)
-    words = ["bundled", "pacs", "--cache", str(tmp_path / "cache"), "--out", str(tmp_path / "out")]
+    words = ["bundled", family, "--cache", str(tmp_path / "cache"), "--out", str(tmp_path / "out")]
     with pytest.raises(InputError, match="--images"):
         CliRunner().invoke(app, words, catch_exceptions=False)
     CliRunner().invoke(app, [*words, "--images", str(images)], catch_exceptions=False)
-    for name in pacs.NAMES[::3]:
+    for name in pacs.names(family):
         assert list(Study.open(tmp_path / "out" / name).splits) == list(Study.open(name).splits)
 
 
