@@ -20,6 +20,7 @@ NAMES = (
     "evolution",
     "images",
     "visitors",
+    "site",
     "learn",
 )
 

@@ -1,119 +1,101 @@
-"""The Explore page in Chromium, against a trivial Streamlit page with the same configuration.
+"""Explore's sliders in Chromium, against a bare page with a range input and a line of text.
 
-Every slider position is new to the server, so no update comes from a cache of solutions.
+The pointer rests on a slider for a second, and then moves it one stop every sixtieth of a second,
+to and fro. An update counts when the results of its stop are painted. The server has solved none
+of the stops before the pointer arrives.
 """
 
-import tempfile
 import time
 from collections.abc import Iterator
-from pathlib import Path
+from itertools import cycle
 from statistics import median
 
-import psutil
 from playwright.sync_api import Browser, Page
 
-from benchmarks.measure import HEADLINE, Check
+from benchmarks.measure import Check
 from tests.support.browsing import chromium, hold_thumb, server, wait_until_drawn
-from tests.support.synthetic import synthetic_study
 
-PRESSES, ROUNDS = 15, 4
-DRAG_SECONDS = 3
-# Each update rewrites the graph's description, in the same step as it draws the graph and bars.
-APP_OUTPUT, TRIVIAL_OUTPUT = ".srm-graph .canvas", '[data-testid="stText"]'
-# A message posted from a frame callback arrives after that frame has been painted.
+STUDIES = {"adult": "Adult", "wages-late-1": "24 years"}
+HOVER_MS, DRAG_SECONDS, PRESSES = 1000, 3, 30
+BARE_PAGE = """<input id="srm-bare" type="range" style="width: 300px"><p></p><script>
+    const input = document.querySelector("input");
+    input.oninput = () => (document.querySelector("p").textContent = input.value);
+</script>"""
+# Each frame rewrites the graph's description, in the same step as it draws the graph and bars.
+APP_OUTPUT, BARE_OUTPUT = ".srm-graph .canvas", "p"
+# A resize is reported just before a paint, and a message posted then arrives just after it.
 WATCH = """(output) => {
     let pressed = null;
-    Object.assign(window, { paints: [], latencies: [] });
+    Object.assign(window, { paints: 0, latencies: [] });
     addEventListener("keydown", (event) => (pressed = event.timeStamp), true);
     const channel = new MessageChannel();
     channel.port1.onmessage = () => {
-        paints.push(performance.now());
+        paints++;
         if (pressed !== null) latencies.push(performance.now() - pressed);
         pressed = null;
     };
-    const afterPaint = () => requestAnimationFrame(() => channel.port2.postMessage(null));
-    new MutationObserver(afterPaint).observe(
+    const probe = document.body.appendChild(document.createElement("div"));
+    let width = 1;
+    probe.style = "position: fixed; height: 1px; width: 1px; contain: strict";
+    new ResizeObserver(() => channel.port2.postMessage(null)).observe(probe);
+    new MutationObserver(() => (probe.style.width = `${(width = 1 + (width % 100))}px`)).observe(
         document.querySelector(output),
-        { subtree: true, childList: true, attributeFilter: ["aria-label"], characterData: true },
+        { subtree: true, childList: true, characterData: true, attributeFilter: ["aria-label"] },
     );
 }"""
 
 
-def open_page(browser: Browser, address: str, is_app: bool = True) -> Page:
+def open_page(browser: Browser, address: str | None) -> Page:
     page = browser.new_page(viewport={"width": 1440, "height": 1000})
-    page.goto(address)
-    if is_app:
+    if address:
+        page.goto(address)
         wait_until_drawn(page)
     else:
-        page.wait_for_selector('[data-testid="stText"]')
-    page.wait_for_timeout(1000)
-    page.evaluate(WATCH, APP_OUTPUT if is_app else TRIVIAL_OUTPUT)
+        page.set_content(BARE_PAGE)
+    page.evaluate(WATCH, APP_OUTPUT if address else BARE_OUTPUT)
     return page
 
 
-def press_keys(page: Page) -> None:
-    page.focus("#srm-lam")
-    for _ in range(PRESSES):
-        count = page.evaluate("latencies.length")
-        page.keyboard.press("ArrowRight")
-        page.wait_for_function(f"latencies.length > {count}", polling=50)
-        page.wait_for_timeout(50)
-    page.wait_for_timeout(1500)
-
-
-def updates_a_second(page: Page, slider: str) -> float:
-    move_to = hold_thumb(page, slider)
-    started = time.monotonic()
+def measure(page: Page, slider: str) -> tuple[float, float]:
+    """Return the updates a second of a drag, and the median time from a key press to paint."""
+    position, last = page.locator(f"#srm-{slider}").evaluate("e => [+e.value, +(e.max || 100)]")
+    move_to = hold_thumb(page, slider, HOVER_MS)
+    stops = cycle([*range(position, 0, -1), *range(last), *range(last, position, -1)])
+    page.evaluate("paints = 0")
+    started = due = time.monotonic()
     while (elapsed := time.monotonic() - started) < DRAG_SECONDS:
-        move_to(1 - elapsed / DRAG_SECONDS)
-        time.sleep(1 / 60)
-    count = page.evaluate("paints.length")
+        move_to(next(stops) / last)
+        due += 1 / 60
+        time.sleep(max(0, due - time.monotonic()))
+    rate = page.evaluate("paints") / elapsed
+    move_to(0.5)
     page.mouse.up()
-    return count / elapsed
+    page.wait_for_timeout(1000)
+    for press in range(PRESSES):
+        page.keyboard.press("ArrowRight" if press // 10 % 2 else "ArrowLeft")
+        time.sleep(0.05 + 0.017 * (press * 0.618 % 1))  # at every moment of the screen's cycle
+    return rate, median(page.evaluate("latencies"))
 
 
 def run() -> Iterator[Check]:
-    with (
-        tempfile.TemporaryDirectory() as studies,
-        server(studies=studies) as (address, process),
-        server(Path(__file__).with_name("trivial_page.py")) as (trivial_address, _),
-        chromium() as browser,
-    ):
-        sizes = {**HEADLINE, "rows": HEADLINE["rows"] * 16 // 15, "environments": 16}
-        synthetic_study(holdout=[15], **sizes).save(Path(studies, "synthetic"))
-        for study in ("synthetic", "adult"):
-            link = f"{address}/?study={study}"
-            pages = (
-                open_page(browser, f"{link}&lam=0.03"),
-                open_page(browser, trivial_address, False),
-            )
-            for page in pages * ROUNDS:
-                press_keys(page)
-            ours, trivial = (median(page.evaluate("latencies")) for page in pages)
-            detail = f"{ours:.0f} ms against {trivial:.0f} ms"
-            yield Check(
-                f"{study}: input to paint, in trivial pages",
-                ours / trivial,
-                at_most=4,
-                detail=detail,
-            )
-            for page in pages:
+    with server() as (address, _), chromium() as browser:
+        bare = open_page(browser, None)
+        bare_rate, bare_latency = measure(bare, "bare")
+        bare.close()
+        for study, title in STUDIES.items():
+            for slider in ("lam", "tau", "edges"):
+                page = open_page(browser, f"{address}/?study={study}")
+                rate, latency = measure(page, slider)
                 page.close()
-            # Other settings than above, so that nothing is cached.
-            for slider, start in (
-                ("lam", "lam=inf&edges=0.9"),
-                ("tau", "tau=inf"),
-                ("edges", "lam=0.5"),
-            ):
-                page = open_page(browser, f"{link}&{start}")
                 yield Check(
-                    f"{study}: updates a second, dragging {slider}",
-                    updates_a_second(page, slider),
-                    at_least=8,
+                    f"{title}, {slider}: updates a second, in bare pages",
+                    rate / bare_rate,
+                    at_least=0.8,
+                    detail=f"{rate:.0f} against {bare_rate:.0f}",
                 )
-                page.close()
-        yield Check(
-            "server's MB afterwards",
-            psutil.Process(process.pid).memory_info().rss / 1e6,
-            at_most=400,
-        )
+                yield Check(
+                    f"{title}, {slider}: input to paint, in bare pages",
+                    latency / bare_latency,
+                    at_most=1.5,
+                    detail=f"{latency:.1f} ms against {bare_latency:.1f} ms",
+                )

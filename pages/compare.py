@@ -4,12 +4,10 @@ from srm_core.ui.frame import open_page
 from srm_core.ui.panels import compare as panels
 from srm_core.ui.panels.ablations import ablations, benchmark
 from srm_core.ui.widgets.controls import sidebar_controls
-from srm_core.ui.widgets.sliders import still_sliders
 
 with open_page(__file__, "Compare") as url:
     selection = sidebar_controls(url)
-    panels.heading(selection)
-    still_sliders(selection)
+    panels.heading(url, selection)
     question = panels.question_controls(url, selection)
 
     panels.verdict(question)

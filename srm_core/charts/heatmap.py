@@ -1,6 +1,7 @@
 """Environments by models, with an outline wherever the model trained."""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,7 @@ def marked_heatmap(
         }
         for row, column in np.argwhere(trained_on).tolist()
     ]
-    return style.figure(
+    figure = style.figure(
         [heatmap],
         150 + len(environments) * max(24, style.row_pixels(environments)),
         {"l": style.name_margin(environments), "t": 36, "b": 70},
@@ -63,3 +64,6 @@ def marked_heatmap(
         yaxis=style.name_axis(environments),
         shapes=outlines,
     )
+    cells = zip(product(environments, models), values.ravel().tolist(), strict=True)
+    rows = [[*names, value] for names, value in cells]
+    return {**figure, "numbers": [["environment", "model", scale_title], *rows]}

@@ -1,23 +1,22 @@
 """The distribution graph, as a pyvis network."""
 
 from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
 
 import numpy as np
 from pyvis.network import Network
 
 from srm_core.arrays import Matrix
-from srm_core.charts.style import risk_colours, wrapped
+from srm_core.charts.style import RISK_COLOURS, wrapped
 from srm_core.graph import DISTANCES, Distances, prune
 from srm_core.graph.layout import place_nodes
-from srm_core.graph.pruning import edge_count
-from srm_core.solver import Solution
 from srm_core.study import Grouping
 
-LEAST_RADIUS, MOST_RADIUS = 4, 50
 HELD_OUT_EDGES = 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class GraphLayout:
     """What stays put while the sliders move."""
 
@@ -44,100 +43,76 @@ def lay_out_graph(grouping: Grouping, metric: str) -> GraphLayout:
     return GraphLayout(grouping, metric, place_nodes(grouping.distances[metric], metric))
 
 
-def distribution_network(
-    graph_layout: GraphLayout,
-    solution: Solution,
-    keep_edges: float,
+def network_data(
+    layout: GraphLayout,
     risk_range: tuple[float, float],
-) -> Network:
-    """Draw distance as layout, similarity as edge width, q as node area and risk as colour."""
+    unit: str,
+    area: tuple[str, str] = ("adversary's weight q", "Adversary q"),
+) -> dict[str, Any]:
+    """Return what frontend/graph.js draws a frame on. `area` names what a disc's size shows."""
+    network = distribution_network(layout)
+    legend = {"risks": risk_range, "unit": unit, "colours": RISK_COLOURS, "area": area}
+    return {"nodes": network.nodes, "edges": network.edges, **legend}
+
+
+def distribution_network(layout: GraphLayout) -> Network:
+    """Draw distance as layout and similarity as edge width. Pruning keeps the first edges."""
     # Directed only because pyvis otherwise scans all edges for a twin on each one added.
-    network = Network(directed=True)
-    sizes = graph_layout.grouping.fitting_sizes
-    colours = risk_colours(solution.risks, *risk_range)
-    for position, name in enumerate(solution.environments):
-        mixture, risk = solution.mixture[position], solution.risks[position]
-        _add_node(
-            network,
-            graph_layout,
-            position,
-            name,
-            size=round(float(np.sqrt(LEAST_RADIUS**2 + mixture * MOST_RADIUS**2)), 2),
-            color=colours[position],
-            title=f"{name}\nAdversary q: {mixture:.1%}\nPrior p: {solution.prior[position]:.1%}\n"
-            f"Risk: {risk:.3f} nats\nFitting rows: {sizes[position]:,}",
-        )
-    _add_edges(network, graph_layout, keep_edges)
-    _add_held_out(network, graph_layout)
+    network, grouping = Network(directed=True), layout.grouping
+    for position, name in enumerate(grouping.environments):
+        _add_node(network, layout, name, f"Fitting rows: {grouping.fitting_sizes[position]:,}")
+    _add_edges(network, layout)
+    _add_held_out(network, layout)
     return network
 
 
-def graph_sentence(solution: Solution, keep_edges: float) -> str:
-    """Describe the graph for those who cannot see it."""
-    count, heaviest = len(solution.environments), solution.mixture.argmax()
-    return (
-        f"A graph of {count} environments and {edge_count(count, keep_edges)} edges. "
-        "The adversary puts most weight, "
-        f"{solution.mixture[heaviest]:.0%}, on {solution.environments[heaviest]}."
+def _add_node(network: Network, layout: GraphLayout, name: str, title: str, **more: Any) -> None:
+    position, label = len(network.nodes), "\n".join(wrapped(name, 16, 3))
+    x, y = layout.places[position].round(4).tolist()
+    network.add_node(position, label, name=name, x=x, y=y, title=title, **more)
+
+
+def _add_edge(
+    network: Network, ends: tuple[int, int], distance: float, more: str, **look: Any
+) -> None:
+    first, second = (network.nodes[end]["name"] for end in ends)
+    network.add_edge(
+        *ends,
+        id=f"{ends[0]}-{ends[1]}",
+        arrows="",
+        distance=float(f"{distance:.6g}"),
+        title=f"{first} ↔ {second}\nDistance: {distance:.3g}{more}",
+        **look,
     )
 
 
-def _add_node(
-    network: Network, graph_layout: GraphLayout, position: int, name: str, **options: object
-) -> None:
-    x, y = graph_layout.places[position].round(4).tolist()
-    network.add_node(position, label="\n".join(wrapped(name, 16, 3)), x=x, y=y, **options)
-
-
-def _add_edges(network: Network, graph_layout: GraphLayout, keep_edges: float) -> None:
-    names, distances = graph_layout.grouping.environments, graph_layout.distances
-    graph = prune(distances.between, keep_edges, graph_layout.metric)
-    similarities = graph.similarities()
-    pairs = np.argwhere(np.triu(graph.edges)).tolist()
-    # The more edges there are, the fainter each must be for the nodes to stay legible.
-    # In steps, so that pruning one edge does not restyle all the others.
-    faintness = min(1.0, round((30 / max(len(pairs), 1)) ** 0.6, 1) or 0.1)
+def _add_edges(network: Network, layout: GraphLayout) -> None:
+    between, shuffled = layout.distances.between, layout.distances.shuffled
+    similarities = prune(between, 1.0, layout.metric).similarities()
     # Half of all similarities exceed 0.6 by construction; the power spreads them out.
-    strengths = ((similarities / (similarities.max() or 1.0)) ** 4).tolist()
-    for first, second in pairs:
-        strength = strengths[first][second]
-        network.add_edge(
-            first,
-            second,
-            id=f"{first}-{second}",
-            arrows="",
-            width=round(0.6 + 3.4 * strength, 2),
-            color={"opacity": round(faintness * (0.3 + 0.45 * strength), 2)},
-            title=f"{names[first]} ↔ {names[second]}\n"
-            f"Distance: {distances.between[first, second]:.3g} "
-            f"(noise floor {distances.shuffled[first, second]:.3g})\n"
-            f"Similarity: {similarities[first, second]:.2f}",
-        )
-
-
-def _add_held_out(network: Network, graph_layout: GraphLayout) -> None:
-    names = graph_layout.grouping.environments
-    for offset, name in enumerate(graph_layout.grouping.held_out):
-        position, away = len(names) + offset, graph_layout.distances.held_out[offset]
-        nearest = np.argsort(away, kind="stable")[:HELD_OUT_EDGES].tolist()
-        _add_node(
+    strengths = (similarities / (similarities.max() or 1.0)) ** 4
+    is_in_tree = prune(between, 0.0, layout.metric).edges
+    pairs = combinations(range(len(between)), 2)
+    for ends in sorted(pairs, key=lambda pair: (not is_in_tree[pair], between[pair])):
+        _add_edge(
             network,
-            graph_layout,
-            position,
-            name,
-            size=13,
-            ghost=True,
-            title=f"{name}\nHeld out: it has no part in the prior or the weights.\n"
-            f"Nearest: {names[nearest[0]]}",
+            ends,
+            between[ends],
+            f" (noise floor {shuffled[ends]:.3g})\nSimilarity: {similarities[ends]:.2f}",
+            width=round(0.6 + 3.4 * float(strengths[ends]), 2),
+            color={"opacity": round(0.3 + 0.45 * float(strengths[ends]), 2)},
         )
+
+
+def _add_held_out(network: Network, layout: GraphLayout) -> None:
+    names = layout.grouping.environments
+    for offset, name in enumerate(layout.grouping.held_out):
+        position, away = len(names) + offset, layout.distances.held_out[offset]
+        nearest = np.argsort(away, kind="stable")[:HELD_OUT_EDGES].tolist()
+        about = "Held out: it has no part in the prior or the weights."
+        title = f"{name}\n{about}\nNearest: {names[nearest[0]]}"
+        _add_node(network, layout, name, title, held_out=True)
         for other in nearest:
-            network.add_edge(
-                position,
-                other,
-                id=f"{position}-{other}",
-                arrows="",
-                dashes=[3, 5],
-                width=1.2,
-                color={"opacity": 0.9},
-                title=f"{name} ↔ {names[other]}\nDistance: {away[other]:.3g}",
-            )
+            # Clear, and only for its tooltip: the dashes are drawn with the discs.
+            look = {"width": 1.2, "color": {"opacity": 0}, "held_out": True}
+            _add_edge(network, (position, other), away[other], "", **look)

@@ -8,9 +8,11 @@ from srm_core.arrays import Mask, Matrix
 from srm_core.charts import style
 from srm_core.charts.heatmap import marked_heatmap
 from srm_core.charts.style import Figure
+from srm_core.charts.wording import method_name
 from srm_core.solver import Problem, Settings, Solution
 from srm_core.solver.simplex import uniform
 from srm_core.study import Study
+from srm_core.tasks import Task
 
 
 @dataclass(frozen=True)
@@ -32,21 +34,21 @@ def risk_grid(study: Study, settings: Settings, solution: Solution) -> RiskGrid:
     seen += [[], []]
     return RiskGrid(
         solution.environments,
-        [*solution.models, "Uniform", "SRM"],
+        [*solution.models, "Uniform", method_name(solution)],
         np.column_stack([*risks, solution.risks]),
         np.array([[name in each for each in seen] for name in solution.environments]),
     )
 
 
-def risk_figure(grid: RiskGrid) -> Figure:
+def risk_figure(grid: RiskGrid, task: Task) -> Figure:
     return marked_heatmap(
         grid.environments,
         grid.columns,
         grid.risks,
         grid.trained_on,
-        "Risk: {:.3f} nats".format,
+        lambda risk: f"Risk: {risk:.3f} {task.loss_unit}",
         style.RISK_COLOURS,
-        "Risk (log loss, nats)",
+        f"Risk ({task.loss_name}, {task.loss_unit})",
         zmax=float(np.quantile(grid.risks, 0.95)),  # or a few hopeless cells take the whole scale
         texttemplate="%{z:.2f}",
     )

@@ -6,9 +6,6 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from srm_core.arrays import Vector
 from srm_core.evaluation.methods import METHODS
 
 Figure = dict[str, Any]
@@ -44,13 +41,6 @@ def wrapped(name: str, width: int = LABEL_WIDTH, most_lines: int = 2) -> list[st
 def number(value: float) -> str:
     """Write λ or τ."""
     return "∞" if math.isinf(value) else f"{float(f'{value:.3g}'):g}"
-
-
-def risk_colours(risks: Vector, lowest: float, highest: float) -> list[str]:
-    stops = np.linspace(lowest, max(highest, lowest + 1e-9), len(RISK_COLOURS))
-    channels = zip(*(bytes.fromhex(colour[1:]) for colour in RISK_COLOURS), strict=True)
-    mixed = np.column_stack([np.interp(risks, stops, each) for each in channels])
-    return ["#" + colour.tobytes().hex() for colour in mixed.round().astype(np.uint8)]
 
 
 def value_axis(title: str, **options: Any) -> dict[str, Any]:

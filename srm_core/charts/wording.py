@@ -2,12 +2,11 @@
 
 from html import escape
 
+import numpy as np
+
 from srm_core.charts.network import GraphLayout
 from srm_core.errors import listing
-from srm_core.evaluation.headline import headline_metric
-from srm_core.evaluation.snapshot import Snapshot
-from srm_core.evaluation.verdicts import against_uniform
-from srm_core.metrics import ACCURACY, WORST_GROUP
+from srm_core.solver import Solution
 from srm_core.study import Study
 
 
@@ -16,14 +15,11 @@ def paragraph_html(text: str, kind: str, lead: str = "") -> str:
     return f'<p class="srm-{kind}">{opening}{escape(text)}</p>'
 
 
-def verdict_html(study: Study, snapshot: Snapshot, split: str, kind: str = "verdict") -> str:
-    metric = WORST_GROUP if headline_metric(study) is WORST_GROUP else ACCURACY
-    scores = snapshot.srm.metrics[metric.key], snapshot.uniform.metrics[metric.key]
-    finding, backing = against_uniform(
-        metric, *scores, snapshot.differences[metric], split, len(snapshot.split)
-    )
-    warning = "" if snapshot.solution.converged else "The solver stopped short. "
-    return paragraph_html(backing, kind, warning + finding)
+def method_name(solution: Solution) -> str:
+    """At the ends of the λ slider, SRM is a method with a name of its own."""
+    if solution.lam == 0:
+        return "Group DRO"
+    return "ERM" if solution.lam == np.inf and np.ptp(solution.prior) < 1e-12 else "SRM"
 
 
 def reading_notes(study: Study) -> list[str]:
@@ -37,7 +33,7 @@ def study_facts(study: Study, graph_layout: GraphLayout) -> dict[str, str]:
     splits = {"fitting": study.fit, **study.splits}
     facts = {
         "Pool.": f"{len(study.models)} models. {study.pool.description}",
-        "Classes.": listing(study.classes),
+        "Classes.": listing(study.classes),  # none in regression
         "Rows.": ", ".join(f"{len(split):,} {name}" for name, split in splits.items()),
         "Graph.": f"Built from {source}. {graph_layout.noise_sentence()}",
         "Notes on the file.": " ".join(reading_notes(study)),

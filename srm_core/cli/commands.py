@@ -1,12 +1,13 @@
 """The `srm-lab` command."""
 
 from pathlib import Path
+from shlex import quote
 from typing import Annotated
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
-from typer import Context, Option
+from typer import Argument, Context, Option
 
 from srm_core.charts import tables
 from srm_core.charts.style import number
@@ -97,16 +98,39 @@ def report(
     study: StudyName,
     out: Annotated[Path, Option(metavar="FILE.html", help="The file to write.")],
     split: Split = None,
+    metric: MetricKey = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the file.")] = False,
 ) -> None:
     """Write one HTML file with the verdict, the graph and a λ slider. It works offline."""
-    from srm_core.reporting.report import report_html  # pyvis is slow to import
+    from srm_core.frames.selection import Selection  # pyvis is slow to import
+    from srm_core.reporting.report import report_html
 
     with reserved_file(out, overwrite, [locate(study)]):
         opened = Study.open(study)
-        page = report_html(_short_name(study), opened, context.obj, split or split_names(opened)[0])
-        save_text(out, [page])
+        split, chosen = split or split_names(opened)[0], find_metric(opened, metric)
+        selection = Selection(_short_name(study), opened, split, context.obj, chosen)
+        save_text(out, [report_html(selection)])
     print(f"Wrote {out}.")
+
+
+@app.command()
+def site(
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")],
+    studies: Annotated[
+        list[str] | None,
+        Argument(metavar="[STUDY]...", help="The default is one bundled study of each kind."),
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier site.")] = False,
+) -> None:
+    """Write the demo as static files, for any web host. It holds no row of your data."""
+    from srm_core.reporting.site import site_selections, write_site  # pyvis is slow to import
+
+    write_site(
+        site_selections(studies or []), out, overwrite, lambda step: console.print(f"{step}…")
+    )
+    print(
+        f"Wrote {out}. To look at it: python -m http.server --bind 127.0.0.1 -d {quote(str(out))}"
+    )
 
 
 @app.command("app")

@@ -8,17 +8,23 @@ from srm_core.study import Split
 
 SMALL_GROUP = 100  # with fewer rows, an accuracy can be off by more than 10 points
 AGAINST_UNIFORM = {
-    1: "SRM is better than uniform weights",
-    0: "No detectable difference between SRM and uniform weights",
-    -1: "Uniform is better than SRM",
+    1: "{} is better than uniform weights",
+    0: "No detectable difference between {} and uniform weights",
+    -1: "Uniform is better than {}",
 }
 
 
 def against_uniform(
-    metric: Metric, srm: float, uniform: float, lead: Difference, split: str, rows: int
+    metric: Metric,
+    srm: float,
+    uniform: float,
+    lead: Difference,
+    split: str,
+    rows: int,
+    name: str = "SRM",
 ) -> tuple[str, str]:
     """Return the finding, and the rest of the sentence that backs it."""
-    return AGAINST_UNIFORM[lead.sign(metric)], (
+    return AGAINST_UNIFORM[lead.sign(metric)].format(name), (
         f"on {describe_rows(split, rows)}: {metric.name} is {metric.level(srm)} against "
         f"{metric.level(uniform)}, a difference of {metric.amount(lead.estimate)} "
         f"(95% interval {lead.span(metric)})."

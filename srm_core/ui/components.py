@@ -1,21 +1,23 @@
-"""Sliders, graph and chart as components that update in place, with no other host involved."""
+"""The front end's components inside Streamlit. browser/streamlit.js is the other half."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import streamlit as st
-from pyvis.network import Network
 from streamlit.components import v1, v2
 
-from srm_core.charts.style import RISK_COLOURS, Figure
+from srm_core.charts.style import Figure
 from srm_core.charts.text_table import TextTable
+from srm_core.reporting.markup import FRONTEND, LIBRARIES, library_file
+from srm_core.sections.blocks import Chart, Component
+from srm_core.ui.state.url import session_url
 
-FRONTEND = Path(__file__).with_name("frontend")
+BUTTONS_HEIGHT = 24
+BROWSER = Path(__file__).with_name("browser")
 
 
 def serve_scripts() -> None:
@@ -25,15 +27,9 @@ def serve_scripts() -> None:
     copy and no setting. Inside a component's `js` they would be resent with every update.
     """
     v1.declare_component("frontend", path=FRONTEND)
-    v1.declare_component("plotly", path=_package_folder("plotly") / "package_data")
-    v1.declare_component("vis", path=_package_folder("pyvis") / "lib" / "vis-9.1.2")
-
-
-@cache
-def _package_folder(name: str) -> Path:
-    spec = find_spec(name)
-    assert spec and spec.origin, f"{name} is a required dependency"
-    return Path(spec.origin).parent
+    v1.declare_component("browser", path=BROWSER)
+    for name in LIBRARIES:
+        v1.declare_component(name, path=library_file(name).parent)
 
 
 @cache
@@ -45,39 +41,48 @@ def component(name: str) -> Callable[..., Any]:
     return v2.component(f"srm_{name}", js=loader, isolate_styles=False)
 
 
-def sliders(key: str, data: dict[str, Any]) -> None:
-    component("sliders")(key=key, data=data, on_request_change=lambda: None)
-
-
 def chart(key: str, figure: Figure, description: str) -> None:
-    data = {"figure": figure, "description": description}
-    component("chart")(key=key, data=data, height=figure["layout"]["height"])
+    """Show a Plotly figure, with buttons for its SVG, PNG and CSV files."""
+    height = figure["layout"]["height"] + BUTTONS_HEIGHT
+    show(Chart(key, figure, description).component(), height=height)
 
 
-@dataclass(frozen=True)
-class GraphDrawing:
-    network: Network
-    risk_range: tuple[float, float]
-    description: str
-
-    def data(self) -> dict[str, Any]:
-        return {
-            "nodes": self.network.nodes,
-            "edges": self.network.edges,
-            "risks": [f"{risk:.2f}" for risk in self.risk_range],
-            "colours": RISK_COLOURS,
-            "description": self.description,
-        }
+def show(block: Component, **options: Any) -> None:
+    name = block.name or block.module
+    if block.answer:
+        st.session_state.setdefault("answers", {})[name] = block.answer
+    _send(name, block.module, block.data, **options)
 
 
-def graph(key: str, drawing: GraphDrawing) -> None:
-    component("graph")(key=key, data=drawing.data())
+def link() -> None:
+    """End a page: tell the browser which URL it was drawn for, and wait for its requests."""
+    is_page_run = True
+
+    @st.fragment
+    def answer() -> None:
+        request = (st.session_state.get("link") or {}).get("request")
+        data: dict[str, Any] = {"run": uuid4().hex}  # or Streamlit would not deliver it again
+        if request and not is_page_run:
+            reply = st.session_state.get("answers", {}).get(request["name"], lambda query: None)
+            data["reply"] = {"id": request["id"], "value": reply(request["query"])}
+        _send("link", "link", data, on_request_change=lambda: None)
+
+    answer()
+    is_page_run = False
 
 
-def live_view(key: str, controls: dict[str, Any], graph: GraphDrawing, **html: str) -> None:
-    """Show sliders, a graph and three pieces of HTML. Names in that HTML must be escaped."""
-    data = {"controls": controls, "graph": graph.data(), "html": html}
-    component("live")(key=key, data=data, on_request_change=lambda: None)
+def _send(key: str, module: str, data: Mapping[str, Any], **options: Any) -> None:
+    envelope = {"module": module, "data": data, **session_url().reading()}
+    _bridge()(key=key, data=envelope, **options)
+
+
+@cache
+def _bridge() -> Callable[..., Any]:
+    address = json.dumps(f"component/{__name__}.browser/streamlit.js")
+    loader = f"""export default (call) => {{
+        import(new URL({address}, document.baseURI)).then((module) => module.default(call));
+    }};"""
+    return v2.component("srm", js=loader, isolate_styles=False)
 
 
 def table(sheet: TextTable, description: str) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import streamlit as st
@@ -10,10 +11,10 @@ from streamlit.navigation.page import Page
 from threadpoolctl import threadpool_limits
 
 from srm_core.graph.transport import keep_pot_from_importing_torch
-from srm_core.ui.components import FRONTEND, serve_scripts
+from srm_core.reporting.markup import FRONTEND
+from srm_core.ui.components import BROWSER, link, serve_scripts
 from srm_core.ui.state.url import UrlState, session_url
-from srm_core.ui.widgets.sliders import take_request
-from srm_core.ui.widgets.text import showing_errors
+from srm_core.ui.widgets.text import plain, showing_errors
 
 PAGES = {
     "explore": "Explore",
@@ -41,21 +42,25 @@ def open_page(script: str, title: str) -> Iterator[UrlState]:
         navigation(Path(script).parent)
         st.rerun()
     st.set_page_config(f"{title} · SRM Lab", str(FRONTEND / "icon.svg"), layout="wide")
-    for name in ("page", Path(script).stem):
-        if (sheet := FRONTEND / f"{name}.css").exists():
+    for folder, name in product((FRONTEND, BROWSER), ("page", Path(script).stem)):
+        if (sheet := folder / f"{name}.css").exists():
             st.html(sheet)
     serve_scripts()
     _use_one_thread()
     keep_pot_from_importing_torch()
 
     url = session_url()
-    # A slider's request may carry an older URL than the one that was last written.
-    if take_request(url) is None and not st.session_state.pop("was_released", False):
-        url.read(title)
+    url.read(title)
     _page_links(Path(script), url)
+    st.session_state["answers"] = {}
+    notices, end = st.container(key="notices"), st.container(key="end")
     with showing_errors():
         yield url
+    if notice := url.take_notice():
+        notices.warning(plain(notice))
     url.write(title)
+    with end:
+        link()
 
 
 def _page_links(current: Path, url: UrlState) -> None:

@@ -1,10 +1,16 @@
 """The app in a real Chromium."""
 
+import json
 import re
+from io import BytesIO
 from urllib.parse import urlsplit
+from xml.etree import ElementTree
 
+import pandas as pd
 import psutil
 import pytest
+from numpy.testing import assert_allclose
+from PIL import Image
 from playwright.sync_api import expect
 
 from srm_core import solve
@@ -14,9 +20,7 @@ from tests.support.browsing import chromium, hold_thumb, server, wait_until_draw
 from tests.support.synthetic import AWKWARD_NAMES, awkward_study
 
 expect.set_options(timeout=20_000)
-NETWORK = "document.querySelector('.srm-graph').network"
-NODES = f"{NETWORK}.body.data.nodes.get()"
-EDGE_COUNT = f"{NETWORK}.body.data.edges.length"
+WEIGHTS = '[data-shows="weights"] .share'
 
 
 @pytest.fixture(scope="module")
@@ -51,28 +55,41 @@ def visit(page, url):
     wait_until_drawn(page)
 
 
+def percentages(shares):
+    return [f"{each:.1%}" for each in shares]
+
+
+def download(page, button):
+    with page.expect_download() as started:
+        button.click()
+    return started.value.path().read_bytes()
+
+
+def weights_button(page):
+    return page.get_by_test_id("stDownloadButton").filter(has_text="Weights (JSON)")
+
+
 def test_a_drag_redraws_while_the_mouse_is_down(page, address, adult):
     visit(page, address)
-    canvas = page.query_selector(".srm-graph canvas")
-    pictures = {canvas.evaluate("canvas => canvas.toDataURL()")}
-    places = [(node["x"], node["y"]) for node in page.evaluate(NODES)]
-
+    disc, radii = page.locator(".srm-graph circle").nth(2), set()
     move_to = hold_thumb(page, "lam")
     for share in (0.5, 0.25, 0):
+        before = page.inner_text("#srm-lam-value")
         move_to(share)
+        expect(page.locator("#srm-lam-value")).not_to_have_text(before)
         solution = solve(adult, lam=float(page.inner_text("#srm-lam-value")))
         expect(page.locator("#srm-tau-value")).to_have_text(number(solution.tau))
-        nodes = page.evaluate(NODES)
-        assert f"q: {solution.mixture[2]:.1%}" in nodes[2]["title"]
-        assert [(node["x"], node["y"]) for node in nodes] == places
-        page.evaluate("new Promise(requestAnimationFrame)")
-        pictures.add(canvas.evaluate("canvas => canvas.toDataURL()"))
-    assert len(pictures) == 4
+        expect(page.locator(WEIGHTS)).to_have_text(percentages(solution.weights))
+        radii.add(disc.get_attribute("r"))
+    assert len(radii) == 3
     assert "lam=" not in page.url
+    expect(weights_button(page)).to_have_attribute("inert", "")
+    expect(page.locator(".st-key-snippet")).to_have_attribute("inert", "")
 
     page.mouse.up()
     expect(page).to_have_url(f"{address}/?lam=0")
-    assert canvas.evaluate("canvas => canvas.isConnected")
+    assert json.loads(download(page, weights_button(page)))["lam"] == 0
+    expect(page.locator(".st-key-snippet")).to_contain_text("lam=0")
 
 
 def test_a_wild_drag_ends_on_its_last_value(page, address):
@@ -81,10 +98,68 @@ def test_a_wild_drag_ends_on_its_last_value(page, address):
     for step in range(60):
         move_to(step * 0.37 % 1)
     move_to(0)
-    page.wait_for_function(f"{EDGE_COUNT} === 9 + 2")  # the tree, and the ghost's two
+    expect(page.get_by_role("img", name="10 environments and 9 edges")).to_be_visible()
     page.mouse.up()
     expect(page).to_have_url(f"{address}/?edges=0.2")
-    expect(page.locator(".srm-shares")).to_contain_text("p unpruned")
+    expect(page.get_by_text("p unpruned")).to_be_visible()
+
+
+def test_the_url_does_not_wait_for_a_slow_panel(page, address):
+    visit(page, f"{address}/?panel=structure&lam=0.5")
+    move_to = hold_thumb(page, "lam")
+    move_to(1)
+    page.mouse.up()
+    assert page.evaluate("location.search") == "?panel=structure&lam=inf"
+    assert json.loads(download(page, weights_button(page)))["lam"] == "inf"
+
+
+def test_a_server_that_goes_away_is_named_and_found_again(page, adult):
+    with server() as (url, _):
+        visit(page, url)
+    expect(page.locator(".srm-connection")).to_contain_text("cannot be reached")
+    expect(weights_button(page)).to_have_attribute("inert", "")
+    page.press("#srm-tau", "Home")
+    expect(page.locator(".srm-live")).to_have_attribute("aria-busy", "true")
+    with server(port=urlsplit(url).port):
+        expected = percentages(solve(adult, tau=0).weights)
+        expect(page.locator(WEIGHTS)).to_have_text(expected, timeout=90_000)
+        expect(page.locator(".srm-connection")).to_be_empty()
+        assert json.loads(download(page, weights_button(page)))["tau"] == 0
+
+
+def test_back_leaves_a_corrected_link_in_one_step(page, address):
+    visit(page, start := f"{address}/?lam=0.3")
+    visit(page, f"{address}/?study=gone&edges=9")
+    expect(page.get_by_text("There is no study")).to_be_visible()
+    expect(page.get_by_text("cannot use edges=9")).to_be_visible()
+    expect(page).to_have_url(f"{address}/")
+    page.go_back()
+    expect(page).to_have_url(start)
+
+
+def test_every_chart_downloads_what_it_shows(page, address, adult):
+    page.emulate_media(color_scheme="dark")
+    visit(page, f"{address}/?divergence=wasserstein&tau=0.05")
+    solution = solve(adult, tau=0.05, divergence="wasserstein")
+    expect(page.get_by_text("mass moved")).to_be_visible()
+    tables = []
+    for buttons in page.locator(".srm-downloads").all():
+        picture = ElementTree.fromstring(download(page, buttons.get_by_text("SVG")))
+        assert "capital losses" in "".join(picture.itertext())
+        image = Image.open(BytesIO(download(page, buttons.get_by_text("PNG")))).convert("L")
+        assert image.width == 3 * int(picture.get("width"))
+        assert image.getpixel((1, 1)) == 255 and image.getextrema()[0] < 60  # dark on white
+        tables.append(pd.read_csv(BytesIO(download(page, buttons.get_by_text("CSV")))))
+    graph, bars, risks = tables
+    assert_allclose(bars[bars.series == "weight w"].share, solution.weights, atol=1e-5)
+    assert_allclose(risks[risks.model == "SRM"].iloc[:, 2], solution.risks, atol=1e-5)
+    moved = graph[graph.quantity == "Mass moved"]
+    assert len(moved) == page.locator(".srm-graph .arrow").count()
+    gains = [
+        moved.value[moved.to == name].sum() - moved.value[moved.environment == name].sum()
+        for name in solution.environments
+    ]
+    assert_allclose(solution.prior + gains, solution.mixture, atol=1e-3)
 
 
 def test_the_keyboard_and_the_back_button(page, address):
@@ -163,12 +238,9 @@ def test_names_are_shown_as_typed(page, address):
     assert set(page.locator(".srm-chart .ytick").all_text_contents()) == set(AWKWARD_NAMES) - {
         "=1+1"
     }
-    names = [node["title"].split("\n")[0] for node in page.evaluate(NODES)]
-    spot = page.evaluate(
-        f"id => {NETWORK}.canvasToDOM({NETWORK}.getPosition(id))",
-        names.index("<b>bold</b>"),
-    )
-    page.locator(".srm-graph canvas").hover(position=spot)
+    box = page.locator(".srm-graph circle").nth(awkward_study().environments.index("<b>bold</b>"))
+    box = box.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     expect(page.locator(".vis-tooltip")).to_contain_text("<b>bold</b>")
 
 

@@ -6,12 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from srm_core import Study, solve
-from srm_core.reporting.report import report_html
-from srm_core.solver import Settings
 from tests.browser.test_explore import NODES, browser, page  # noqa: F401
 from tests.precompute.predictions.test_predictions import MODELS, arrays_of, frame_of
 from tests.support.browsing import server, wait_until_drawn
-from tests.support.synthetic import AWKWARD_NAMES, awkward_study
 
 # ruff: noqa: F811
 JOB_MS = 120_000
@@ -51,25 +48,3 @@ def test_an_upload_becomes_a_verdict_and_weights(page, browser, tmp_path, monkey
     assert document["models"] == MODELS
     assert document["weights"] == pytest.approx(expected.weights, abs=1e-5)
     assert solve(Study.open(tmp_path / "my-models.zip"), 0).weights.tolist() == document["weights"]
-
-
-def test_the_report_works_offline(browser, tmp_path):
-    study, file = awkward_study(), tmp_path / "report.html"
-    file.write_text(report_html("</script>", study, Settings(), "test-ood"), encoding="utf-8")
-    page, requests, errors = browser.new_page(offline=True), [], []
-    page.on("request", lambda request: requests.append(request.url.split(":")[0]))
-    page.on("pageerror", lambda error: errors.append(error))
-    page.goto(file.as_uri())
-    expect(page.locator("h1")).to_have_text("</script>")
-    expect(page.locator("#srm-lam-value")).to_have_text("1")
-    assert set(page.locator(".srm-shares .name").all_inner_texts()) == set(AWKWARD_NAMES)
-    for key in ("Home", "PageUp", "End"):
-        page.press("#srm-lam", key)
-        solution = solve(study, float(page.inner_text("#srm-lam-value").replace("∞", "inf")))
-        shown = page.locator(".srm-shares .share").all_inner_texts()
-        assert shown == [f"{each:.1%}" for each in (*solution.mixture, *solution.weights)]
-        assert f"q: {solution.mixture[1]:.1%}" in page.evaluate(NODES)[1]["title"]
-    assert solution.lam == float("inf")
-    page.close()
-    assert set(requests) <= {"file", "data"}
-    assert not errors

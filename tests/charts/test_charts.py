@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-from dataclasses import replace
 
 import numpy as np
 import plotly.graph_objects as go
@@ -12,17 +11,16 @@ from numpy.testing import assert_allclose
 
 from srm_core import solve
 from srm_core.charts import differences, paths, tables
-from srm_core.charts.cards import cards_html
 from srm_core.charts.network import distribution_network, lay_out_graph
 from srm_core.charts.risks import risk_figure, risk_grid
-from srm_core.charts.shares import shares_html
 from srm_core.charts.text_table import TextTable
 from srm_core.evaluation.comparison import compare
 from srm_core.evaluation.path import PathScale, lam_path
-from srm_core.evaluation.snapshot import take_snapshot
 from srm_core.evaluation.structure import shuffle_priors
+from srm_core.graph import prune
 from srm_core.metrics import ACCURACY
 from srm_core.solver import Problem, Settings
+from srm_core.tasks import TASKS
 from tests.support.synthetic import awkward_study
 
 
@@ -32,7 +30,7 @@ def test_figures_are_valid_plotly_with_names_escaped():
     path = lam_path(problem, PathScale.from_problem(problem))
     lead = compare(study, settings, "test-ood").against_reference(ACCURACY)["srm"]
     figures = [
-        risk_figure(risk_grid(study, settings, solution)),
+        risk_figure(risk_grid(study, settings, solution), TASKS[study.task]),
         paths.weights_path_figure(path, solution),
         paths.frontier_figure(path, solution),
         *paths.trajectory_figures(solution, solution.trajectory),
@@ -41,7 +39,8 @@ def test_figures_are_valid_plotly_with_names_escaped():
             shuffle_priors(study, settings, "test-ood", ACCURACY), ACCURACY
         ),
     ]
-    text = json.dumps(figures, allow_nan=False)
+    drawn = [{key: each[key] for key in ("data", "layout")} for each in figures]
+    text = json.dumps(drawn, allow_nan=False)
     assert "&lt;b&gt;bold" in text
     assert "<b>bold" not in text
     for figure in json.loads(text.replace("currentColor", "black")):
@@ -49,18 +48,10 @@ def test_figures_are_valid_plotly_with_names_escaped():
 
 
 def test_html_escapes_names():
-    study = awkward_study()
-    snapshot = take_snapshot(study, Settings(), "test-ood")
-    snapshot = replace(snapshot, srm=study.evaluate(snapshot.solution, "fit"))
-    snapshot = replace(snapshot, srm=replace(snapshot.srm, worst_group="<b>bold</b>"))
-    for text in (
-        cards_html(snapshot),
-        shares_html(snapshot.solution, snapshot.full_graph_prior),
-        TextTable(["x"], [study.models]).html("x"),
-    ):
-        assert "&lt;b&gt;bold" in text
-        assert "<b>bold" not in text
-        assert '"b"' not in text
+    text = TextTable(["x"], [awkward_study().models]).html("x")
+    assert "&lt;b&gt;bold" in text
+    assert "<b>bold" not in text
+    assert '"b"' not in text
 
 
 def test_the_risk_grid_is_each_model_alone(adult):
@@ -70,24 +61,15 @@ def test_the_risk_grid_is_each_model_alone(adult):
     assert np.array(grid.environments)[grid.trained_on[:, 2]].tolist() == trained_on
 
 
-def test_the_network_shows_the_solution_and_keeps_its_places(adult):
-    graph_layout = lay_out_graph(adult.grouping(), "w2")
-    solution = solve(adult)
-    full = distribution_network(graph_layout, solution, 1.0, (0, 0.5))
-    tree = distribution_network(graph_layout, solve(adult, lam=0), 0.0, (0, 0.5))
-    *nodes, ghost = full.nodes
-    assert ghost["ghost"]
-    assert (
-        np.argsort([node["size"] for node in nodes]).tolist() == solution.mixture.argsort().tolist()
-    )
-    assert [(each["x"], each["y"]) for each in full.nodes] == [
-        (each["x"], each["y"]) for each in tree.nodes
-    ]
-    solid = [[edge for edge in each.edges if "dashes" not in edge] for each in (full, tree)]
-    assert [len(edges) for edges in solid] == [45, 9]
-    by_distance = sorted(
-        solid[0], key=lambda edge: graph_layout.distances.between[edge["from"], edge["to"]]
-    )
+def test_the_networks_first_edges_are_those_that_pruning_keeps(adult):
+    layout = lay_out_graph(adult.grouping(), "w2")
+    network = distribution_network(layout)
+    assert [node["name"] for node in network.nodes if "held_out" not in node] == adult.environments
+    solid = [edge for edge in network.edges if "held_out" not in edge]
+    for count in range(9, 46):
+        kept = np.argwhere(np.triu(prune(layout.distances.between, count / 45, "w2").edges))
+        assert sorted([edge["from"], edge["to"]] for edge in solid[:count]) == kept.tolist()
+    by_distance = sorted(solid, key=lambda edge: edge["distance"])
     widths = [edge["width"] for edge in by_distance]
     assert widths == sorted(widths, reverse=True)
     assert widths[0] > 3 * widths[-1]

@@ -130,7 +130,7 @@ def kept_fields(link, is_garbled=False):
     app.query_params.update(dict.fromkeys(fields, "garbled") if is_garbled else fields)
     if page != "explore":
         app.switch_page(f"pages/{page}.py")
-    app.run()
+    app.run().run()  # the first run leaves correcting a link to the browser
     assert not app.exception
     return {name: np.ravel(value).tolist() for name, value in app.query_params.items()}
 

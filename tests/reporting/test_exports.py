@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from srm_core import InputError, Study, solve
+from srm_core.output import as_json_text
 from srm_core.reporting import weights
 from srm_core.solver import Problem, Settings
 from srm_core.study import archive
@@ -37,7 +38,7 @@ def test_every_export_gives_the_weights_back(settings, tmp_path):
     exec(weights.python_lines(str(tmp_path / "s"), study, settings, "test-ood"), program)
     assert_array_equal(program["solution"].weights, solution.weights)
 
-    text = weights.as_json_text(weights.weights_document("s", study, settings, solution))
+    text = as_json_text(weights.weights_document("s", study, settings, solution))
     stated = json.loads(text, parse_constant=pytest.fail)["settings"]
     again = solve(study, **{**stated, "lam": stated["lam"] and float(stated["lam"])})
     assert_array_equal(again.weights, solution.weights)
@@ -83,9 +84,9 @@ def test_a_damaged_or_newer_zip_is_refused_by_name(tmp_path):
     with pytest.raises(InputError, match=r"cut\.zip is damaged"):
         Study.open(tmp_path / "cut.zip")
     manifest = shutil.copytree(FROZEN, tmp_path / "s") / "study.json"
-    manifest.write_text(json.dumps({**json.loads(manifest.read_bytes()), "version": 2}))
+    manifest.write_text(json.dumps({**json.loads(manifest.read_bytes()), "version": 99}))
     (tmp_path / "new.zip").write_bytes(archive.pack(tmp_path / "s", "s"))
-    with pytest.raises(InputError, match=r"'new\.zip' has format version 2"):
+    with pytest.raises(InputError, match=r"'new\.zip' has format version 99"):
         Study.open(tmp_path / "new.zip")
 
 

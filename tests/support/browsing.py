@@ -8,7 +8,10 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 from playwright.sync_api import sync_playwright
 
@@ -30,11 +33,12 @@ def chromium():
 
 
 @contextmanager
-def server(script=ROOT / "app.py", studies=None):
+def server(script=ROOT / "app.py", studies=None, port=None):
     """Start Streamlit, and yield its address and its process."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    if port is None:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
     options = ["--server.address=127.0.0.1", f"--server.port={port}", "--server.headless=true"]
     with tempfile.TemporaryDirectory() as empty:
         process = subprocess.Popen(
@@ -49,6 +53,22 @@ def server(script=ROOT / "app.py", studies=None):
         finally:
             process.kill()
             process.wait()
+
+
+class _QuietFiles(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def static_host(folder):
+    """Serve a folder's files and nothing else, and yield the address."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_QuietFiles, directory=folder)) as host:
+        Thread(target=host.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{host.server_port}"
+        finally:
+            host.shutdown()
 
 
 def _wait_for(port, process):
@@ -67,7 +87,7 @@ def wait_until_drawn(page):
     page.wait_for_selector('[data-test-script-state="notRunning"]', timeout=30_000)
 
 
-def hold_thumb(page, slider):
+def hold_thumb(page, slider, hover_ms=0):
     """Press on a slider's thumb, and return a function that moves it to a share of the travel."""
     control = page.locator(f"#srm-{slider}")
     box = control.bounding_box()
@@ -75,6 +95,7 @@ def hold_thumb(page, slider):
     def move_to(share):
         page.mouse.move(box["x"] + 9 + share * (box["width"] - 18), box["y"] + box["height"] / 2)
 
-    move_to(control.evaluate("input => input.value / input.max"))
+    move_to(control.evaluate("input => input.value / (input.max || 100)"))
+    page.wait_for_timeout(hover_ms)
     page.mouse.down()
     return move_to

@@ -29,12 +29,25 @@ def open_app(page="explore", **query):
     return app
 
 
+def components(app, module):
+    envelopes = [json.loads(each.proto.json) for each in app.get("bidi_component")]
+    return [each["data"] for each in envelopes if each.get("module") == module]
+
+
 def live(app):
-    return json.loads(app.get("bidi_component")[0].proto.json)
+    return components(app, "explore")[0]
 
 
 def readouts(app):
-    return [slider["text"] for slider in live(app)["controls"]["sliders"]]
+    return list(live(app)["frame"]["texts"].values())
+
+
+def verdict(app):
+    return " ".join(live(app)["frame"]["verdict"])
+
+
+def notice(app):
+    return app.warning[0].value.replace("\\", "").replace("\u2060", "")
 
 
 def text_of(app):
@@ -42,43 +55,59 @@ def text_of(app):
 
 
 def url_of(app):
+    app.run()  # the first run leaves correcting a link to the browser
     return {
         name: value[0] if isinstance(value, list) else value
         for name, value in app.query_params.items()
     }
 
 
-def drag(app, name, value, released):
-    request = {"id": f"{name}{value}{released}", "values": [[name, value]], "released": released}
-    app.session_state["sliders"] = {"request": request}
-    assert not app.run().exception
-
-
 def test_compare_leads_with_the_chosen_reference():
     text = text_of(open_app("compare", grouping="occupation", against="group-dro"))
-    assert "<strong>Against Group DRO, SRM is worse" in text
+    assert "Against Group DRO, SRM is worse" in text
 
 
 def test_explore_opens_on_a_real_result(adult):
     app, solution = open_app(), solve(adult)
-    html = live(app)["html"]
+    frame = live(app)["frame"]
     srm, uniform = (adult.evaluate(each).accuracy for each in (solution, np.ones(10)))
-    assert f"{srm:.1%} against {uniform:.1%}" in html["verdict"]
-    assert f"{solution.weights.max():.1%}" in html["shares"]
-    assert "Optimality gap" in html["cards"]
-    assert len(live(app)["graph"]["nodes"]) == 11
+    assert f"{srm:.1%} against {uniform:.1%}" in verdict(app)
+    assert frame["weights"] == pytest.approx(solution.weights, abs=1e-6)
+    assert "Optimality gap" in [card["title"] for card in frame["cards"]]
+    assert len(live(app)["network"]["nodes"]) == 11
+    assert not app.warning
     assert "peeking" in text_of(app)
     assert url_of(app) == {}
 
 
-def test_lam_and_tau_follow_each_other_and_the_url_keeps_the_last(adult):
-    app = open_app()
-    drag(app, "lam", "0.2", released=True)
+def test_lam_and_tau_follow_each_other_and_the_url_keeps_one(adult):
+    app = open_app(lam="0.2", tau="0.01")
     assert readouts(app) == ["0.2", number(solve(adult, lam=0.2).tau), "45 of 45"]
+    assert "tau=0.01 here, so the given λ is shown" in notice(app)
     assert url_of(app) == {"lam": "0.2"}
-    drag(app, "tau", "0.01", released=True)
-    assert readouts(app)[:2] == [number(solve(adult, tau=0.01).lam), "0.01"]
-    assert url_of(app) == {"tau": "0.01"}
+    assert readouts(open_app(tau="0.01"))[:2] == [number(solve(adult, tau=0.01).lam), "0.01"]
+
+
+def test_a_link_may_ask_for_a_tuned_lam(adult):
+    app, tuned = open_app(lam="auto"), solve(adult, lam="auto")
+    assert live(app)["frame"]["weights"] == pytest.approx(tuned.weights, abs=1e-6)
+    assert "No test row was seen" in notice(app)
+    assert {name: float(text) for name, text in url_of(app).items()} == {
+        "lam": tuned.lam,
+        "shrinkage": tuned.shrinkage,
+    }
+
+
+def test_tau_has_a_scale_when_the_prior_forbids_an_environment():
+    app = open_app(study="pacs-art-1", divergence="kl", prior="betweenness", edges="0")
+    scale = live(app)["scales"][1]
+    assert np.isfinite(np.array(scale["numbers"], dtype=float)).all()
+    assert not np.isnan(list(map(float, scale["values"]))).any()
+
+
+def test_explore_scores_in_the_chosen_metric(adult):
+    loss = adult.evaluate(solve(adult)).log_loss
+    assert f"log loss is {loss:.4f} against" in verdict(open_app(metric="log_loss"))
 
 
 def test_a_url_restores_every_setting(adult):
@@ -101,8 +130,18 @@ def test_bad_url_values_fall_back_to_their_defaults():
         lam="-3", tau="nan", edges="7", prior="x", models="y", shrinkage="inf", study="../adult"
     )
     assert readouts(app) == readouts(open_app())
+    said = " ".join(each.value for each in app.warning).replace("\\", "").replace("\u2060", "")
+    for asked in (
+        "lam=-3",
+        "tau=nan",
+        "edges=7",
+        "prior=x",
+        "models=y",
+        "shrinkage=inf",
+        "../adult",
+    ):
+        assert asked in said
     assert url_of(app) == {}
-    assert "../adult" in app.warning[0].value
 
 
 def test_controls_reach_the_url_and_the_solver(adult):
@@ -118,6 +157,9 @@ def test_your_own_prior(adult):
     app = open_app(prior="given")
     app.number_input(key="share-0").set_value(5).run()
     assert readouts(app)[1] == number(solve(adult, prior=[5] + [1] * 9).tau)
+    app.number_input(key="share-1").set_value(0.00412345678).run()
+    assert app.query_params["shares"][1] == "0.00412345678"
+    assert app.number_input(key="share-1").proto.format % 0.004 == "0.004"
 
 
 def test_choosing_lam_moves_the_sliders(adult):
@@ -137,9 +179,9 @@ def test_further_panels(panel, expected):
 
 def test_the_gradient_method_shows_its_steps_and_its_trouble():
     app = open_app(solver="gda", lam="12", panel="steps")
-    assert "oscillates" in live(app)["html"]["cards"]
-    assert live(app)["controls"]["sliders"][1]["disabled"]
-    assert len(app.get("bidi_component")) == 3
+    assert "oscillates" in live(app)["frame"]["notes"][0]
+    assert live(app)["scales"][1]["disabled"]
+    assert len(components(app, "chart")) == 2
 
 
 def test_the_gradient_method_takes_over_the_lam_that_tau_stood_for(adult):
@@ -195,5 +237,5 @@ def test_the_papers_figures_are_labelled_as_such(studies_folder, arrays):
 def test_degenerate_studies_fill_both_pages(studies_folder, kind):
     Study.from_arrays(**degenerate_arrays()[kind]).save(studies_folder / "odd")
     for panel in ("risks", "path", "structure", "about"):
-        assert "cross-fitted" in live(open_app(study="odd", panel=panel))["html"]["verdict"]
+        assert "cross-fitted" in verdict(open_app(study="odd", panel=panel))
     assert "cross-fitted" in text_of(open_app("compare", study="odd", **OPEN_ALL))

@@ -14,13 +14,15 @@ from srm_core.evaluation.comparison import Comparison
 from srm_core.evaluation.headline import shown_metrics
 from srm_core.evaluation.methods import METHODS
 from srm_core.evaluation.verdicts import SMALL_GROUP, small_groups
+from srm_core.frames.selection import Selection
 from srm_core.metrics import WORST_GROUP, Metric
 from srm_core.metrics.difference import RESAMPLES
+from srm_core.sections import explore, live
 from srm_core.ui import components
 from srm_core.ui.panels import shared as shared_panels
 from srm_core.ui.state import caches
-from srm_core.ui.state.selection import Selection
 from srm_core.ui.state.url import UrlState
+from srm_core.ui.widgets.blocks import draw
 from srm_core.ui.widgets.text import paragraph
 
 
@@ -31,8 +33,9 @@ class Question:
     comparison: Comparison
 
 
-def heading(selection: Selection) -> None:
-    shared_panels.heading("Is SRM better than the alternatives here?", selection)
+def heading(url: UrlState, selection: Selection) -> None:
+    draw(url, explore.heading("Is SRM better than the alternatives here?", selection))
+    draw(url, [live.sliders(selection)])
 
 
 def question_controls(url: UrlState, selection: Selection) -> Question:
@@ -55,7 +58,7 @@ def verdict(question: Question) -> None:
     comparison, metric = question.comparison, question.metric
     finding, backing = findings.verdict(comparison, metric)
     paragraph(f"{backing} {findings.against(comparison, 'erm', metric)}", "finding", finding)
-    notes = list(question.selection.snapshot.solution.notes)
+    notes = list(question.selection.solution.notes)
     if metric is WORST_GROUP and (small := small_groups(comparison.split)):
         named = listing(f"“{name}” ({size} rows)" for name, size in small.items())
         notes.append(f"Groups too small to trust can decide this score: {named}.")
@@ -107,16 +110,16 @@ def two_adversaries(selection: Selection) -> None:
     """The paper's Figure 1."""
     st.subheader("Where each adversary puts its weight", anchor=False)
     group_dro = replace(selection, settings=replace(selection.settings, lam=0.0, tau=None))
-    titles = (f"SRM, λ = {number(selection.snapshot.solution.lam)}.", "Group DRO.")
+    titles = (f"SRM, λ = {number(selection.solution.lam)}.", "Group DRO.")
     sides = zip(
         st.columns(2, gap="medium"), ("srm", "dro"), titles, (selection, group_dro), strict=True
     )
     for column, key, title, each in sides:
-        solution = each.snapshot.solution
+        solution = each.solution
         heaviest = solution.mixture.argmax()
         with column:
             text = (
                 f"“{solution.environments[heaviest]}” gets most: {solution.mixture[heaviest]:.0%}."
             )
             paragraph(text, "fact", title)
-            components.graph(f"graph-{key}", shared_panels.adversary_graph(each))
+            components.show(live.graph(each, f"graph-{key}"))

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from srm_core.frames.selection import Selection
 from srm_core.reporting import weights
 from srm_core.reporting.report import report_html
 from srm_core.study import archive
 from srm_core.ui.state import uploads
-from srm_core.ui.state.selection import Selection
 from srm_core.ui.state.studies import visible_studies
 from srm_core.ui.widgets.text import paragraph
 
@@ -22,7 +22,7 @@ def downloads(selection: Selection) -> None:
     source = f"{name}.zip" if name in uploads.own_studies() else name
     paragraph("These lines find the same weights in Python.", "note")
     lines = weights.python_lines(source, study, selection.settings, selection.split)
-    st.code(lines, "python", wrap_lines=True)
+    st.container(key="snippet").code(lines, "python", wrap_lines=True)
     if "models" in study.parts:
         paragraph(
             "This scores new rows with the study's models and the downloaded weights.", "note"
@@ -34,7 +34,7 @@ def downloads(selection: Selection) -> None:
 def download_buttons(selection: Selection) -> None:
     """Each file is made only when its button is pressed."""
     name, study, settings = selection.name, selection.study, selection.settings
-    folder, solved = visible_studies()[name], (name, study, settings, selection.snapshot.solution)
+    folder, solved = visible_studies()[name], (name, study, settings, selection.solution)
 
     def offer(
         label: str, ending: str, mime: str, make: Callable[[], str | bytes], text: str
@@ -68,7 +68,7 @@ def download_buttons(selection: Selection) -> None:
         "Report (HTML)",
         "-report.html",
         "text/html",
-        lambda: report_html(name, study, settings, selection.split),
+        lambda: report_html(selection),
         "One file to mail or host: the verdict, the graph, the comparison and a λ slider. It works "
         "offline, and holds none of the rows.",
     )

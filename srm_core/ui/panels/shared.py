@@ -5,25 +5,12 @@ from typing import TypeVar
 
 import streamlit as st
 
-from srm_core.charts.network import distribution_network, graph_sentence
 from srm_core.evaluation.headline import headline_metric, offered_metrics
 from srm_core.metrics import METRICS, Metric
 from srm_core.study import Study
-from srm_core.ui import components
-from srm_core.ui.state import caches
-from srm_core.ui.state.selection import Selection
 from srm_core.ui.state.url import UrlState
-from srm_core.ui.widgets.text import paragraph
 
 Panel = TypeVar("Panel")
-
-
-def heading(question: str, selection: Selection) -> None:
-    study = selection.study
-    st.title(question, anchor=False)
-    pool = f"{len(study.models)} {study.pool.description or 'models.'}"
-    graph = " The graph is built from their outputs." if study.graph_source == "outputs" else ""
-    paragraph(f"{study.description} {pool}{graph}", "note", f"{selection.title}.")
 
 
 def look_closer(url: UrlState, field: str, panels: Mapping[str, tuple[str, Panel]]) -> Panel:
@@ -54,13 +41,3 @@ def metric_control(url: UrlState, study: Study) -> Metric:
         "also rewards honest probabilities.",
     )
     return METRICS[key]
-
-
-def adversary_graph(selection: Selection) -> components.GraphDrawing:
-    solution, settings = selection.snapshot.solution, selection.settings
-    risk_range = caches.path_scale(selection.study, settings).risk_range
-    network = distribution_network(
-        selection.graph_layout, solution, settings.keep_edges, risk_range
-    )
-    description = graph_sentence(solution, settings.keep_edges)
-    return components.GraphDrawing(network, risk_range, description)

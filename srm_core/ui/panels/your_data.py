@@ -9,19 +9,21 @@ from pathlib import Path
 import streamlit as st
 
 from srm_core import samples
-from srm_core.charts.wording import reading_notes, verdict_html
+from srm_core.charts.wording import reading_notes
 from srm_core.errors import InputError, listing
 from srm_core.evaluation.held_out import split_names
+from srm_core.frames.selection import Selection
 from srm_core.readers.options import worded_for
 from srm_core.readers.preview import Preview, preview_of
+from srm_core.sections import live
 from srm_core.solver import Settings
 from srm_core.ui.panels import downloads as export_panels
 from srm_core.ui.panels import upload_form
 from srm_core.ui.state import caches, uploads
 from srm_core.ui.state.jobs import is_read_only
-from srm_core.ui.state.selection import Selection
 from srm_core.ui.state.studies import switch_study
 from srm_core.ui.state.url import UrlState
+from srm_core.ui.widgets.blocks import draw
 from srm_core.ui.widgets.text import paragraph, plain, showing_errors
 
 SUFFIXES = ["csv", "tsv", "txt", "parquet", "xlsx", "npz", "zip"]
@@ -200,7 +202,7 @@ def _study_card(url: UrlState, upload: uploads.Upload) -> None:
     sizes = f"{len(study.models)} models ({listing(study.models, 3)}), "
     sizes += f"{len(study.environments)} environments, λ = 1."
     paragraph(f"{study.description} {sizes}", "fact", f"{name}.")
-    st.html(verdict_html(study, selection.snapshot, selection.split, "finding"))
+    draw(url, [live.verdict(selection)])
     for note in reading_notes(study):
         paragraph(note, "remark")
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -15,13 +15,14 @@ from streamlit import runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from srm_core import limits
+from srm_core.caching import forget_studies
 from srm_core.errors import InputError
 from srm_core.evaluation.held_out import split_names
-from srm_core.evaluation.snapshot import take_snapshot
+from srm_core.frames.selection import Selection
+from srm_core.frames.solving import asked_frame
 from srm_core.solver import Settings
 from srm_core.study import Study, archive, available_studies
 from srm_core.study.files import MANIFEST, reporting_damage
-from srm_core.ui.state import caches
 from srm_core.ui.state.jobs import Job, require_writable
 
 MOST_PER_VISITOR = 5
@@ -53,7 +54,7 @@ class Upload:
         _everyones.discard(self)
         self._scratch.cleanup()
         if was_ready:
-            caches.forget_studies()
+            forget_studies()
 
 
 def own_uploads() -> dict[str, Upload]:
@@ -74,7 +75,7 @@ def add_zip(content: bytes, file_name: str) -> Upload:
         environments = max(len(each.environments) for each in study.groupings.values())
         limits.check_study(len(study.models), len(study.classes), environments, file_name)
         with reporting_damage(upload.folder):
-            take_snapshot(study, Settings(), split_names(study)[0])
+            asked_frame(Selection("", study, split_names(study)[0], Settings()))
     return upload
 
 

@@ -7,27 +7,50 @@ from typing import Any
 
 import streamlit as st
 
+from srm_core.errors import listing
+
 
 @dataclass
 class UrlState:
-    """Holds what differs from the defaults. Reading a bad value drops it."""
+    """Holds what differs from the defaults. Reading a bad value drops it, and notes that."""
 
     values: dict[str, list[str]] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)  # for the top of the page
+    _is_new_link: bool = False
     _page: str | None = None
     _url: dict[str, list[str]] | None = None
 
     def read(self, page: str) -> None:
         """Follow a new link or the Back button. A change of page keeps the settings."""
         fields = _current_url()
-        if fields != self._url and (fields or page == self._page):
+        self._is_new_link = fields != self._url and bool(fields or page == self._page)
+        if self._is_new_link:
             self.values = dict(fields)
         self._page, self._url = page, fields
 
     def write(self, page: str) -> None:
-        # Each write is an entry in the browser's history, so write only real changes.
-        if self.values != _current_url():
+        """Each write is a step in the history, so the browser corrects a new link by itself."""
+        if self.values != _current_url() and not self._is_new_link:
             st.query_params.from_dict(self.values)
-        self._page, self._url = page, dict(self.values)
+            self._url = dict(self.values)
+        self._page, self._is_new_link = page, False
+
+    def reading(self) -> dict[str, list[tuple[str, str]]]:
+        """Return the fields that the browser asked for, and those that are used."""
+        return {
+            role: [(name, text) for name, texts in fields.items() for text in texts]
+            for role, fields in (("asked", self._url or {}), ("used", self.values))
+        }
+
+    def reject(self, name: str, instead: str = "the default") -> None:
+        """Return a field to its default, and have the page say so."""
+        if texts := self.values.pop(name, None):
+            asked = f"{name}={listing(texts, 4)[:80]}"
+            self.notices.append(f"This page cannot use {asked} here, so {instead} is shown.")
+
+    def take_notice(self) -> str:
+        notices, self.notices = self.notices, []
+        return " ".join(notices)
 
     def set(self, name: str, *texts: str) -> None:
         """Set a field, or return it to its default if no text is given."""
@@ -41,6 +64,8 @@ class UrlState:
         text = self.values.get(name, [options[0]])[-1]
         if text in options[1:]:
             return text
+        if text != options[0]:
+            self.reject(name)
         self.set(name)
         return options[0]
 
@@ -52,7 +77,7 @@ class UrlState:
             numbers = [math.nan]
         if all(0 <= number <= most for number in numbers):
             return numbers
-        self.set(name)
+        self.reject(name)
         return []
 
     def number(self, name: str, most: float = math.inf) -> float | None:

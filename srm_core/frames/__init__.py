@@ -1,0 +1,1 @@
+"""The numbers behind each stop of a slider. No markup."""

@@ -1,0 +1,61 @@
+"""Frames for the app: solved when a slider is about to be used, and kept for all visitors."""
+
+from collections.abc import Sequence
+from threading import Lock
+
+from cachetools import LRUCache
+
+from srm_core.caching import shared
+from srm_core.frames.selection import Selection
+from srm_core.frames.solving import Frame, solve_frames
+from srm_core.frames.state import State
+
+MOST_NUMBERS = 3_000_000  # about 100 MB
+WORDS_AS_NUMBERS = 120  # what a frame's sentences and cards take up
+BATCH_SECONDS = 0.04  # a stop that a hand reaches next waits for the batch before it
+
+_cache_lock = Lock()
+# One visitor at a time gets frames ahead of need, so that a crowd cannot queue up behind them.
+_solving_ahead = Lock()
+
+
+def frame_at(selection: Selection, state: State) -> Frame:
+    return frames_for(selection, [state], is_urgent=True)[state]
+
+
+def frames_for(
+    selection: Selection, states: Sequence[State], is_urgent: bool
+) -> dict[State, Frame]:
+    """Return every kept frame of these states, and as many of the first others as time allows.
+
+    If the first state is urgent, its frame is among them however busy the server is.
+    """
+    scene = State().applied_to(selection)
+    with _cache_lock:
+        found = {state: frame for state in states if (frame := _cache().get((scene, state)))}
+    missing = [state for state in states if state not in found]
+    if is_urgent and states[0] not in found:
+        found |= _solve(scene, missing[:1])  # alone, so that it is on screen at once
+    elif missing and not is_urgent and _solving_ahead.acquire(blocking=False):
+        try:
+            found |= _solve(scene, missing)
+        finally:
+            _solving_ahead.release()
+    return found
+
+
+def _solve(scene: Selection, states: Sequence[State]) -> dict[State, Frame]:
+    frames = solve_frames(scene, states, BATCH_SECONDS, is_timed=True)
+    solved = dict(zip(states, frames, strict=False))
+    with _cache_lock:
+        _cache().update({(scene, state): frame for state, frame in solved.items()})
+    return solved
+
+
+@shared(1)
+def _cache() -> LRUCache[tuple[Selection, State], Frame]:
+    def size(frame: Frame) -> int:
+        environments, flows = len(frame["mixture"]), len(frame["flows"])
+        return WORDS_AS_NUMBERS + len(frame["weights"]) + 3 * environments + 5 * flows
+
+    return LRUCache(MOST_NUMBERS, size)

@@ -1,0 +1,108 @@
+"""Frames: real solutions with their held-out scores, as the numbers that a browser draws."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from time import perf_counter, thread_time
+from typing import Any
+
+from srm_core.arrays import Vector
+from srm_core.charts.style import number
+from srm_core.evaluation.tuning import tuned
+from srm_core.frames import scores
+from srm_core.frames.scales import json_number
+from srm_core.frames.selection import Selection
+from srm_core.frames.state import State
+from srm_core.graph.pruning import edge_count
+from srm_core.solver import Problem, Solution
+
+Frame = dict[str, Any]  # as frontend/types.d.ts has it
+DIGITS = 6
+LEAST_FLOW = 1e-4
+
+
+@dataclass(frozen=True)
+class _Solved:
+    selection: Selection
+    problem: Problem
+    solution: Solution
+    seconds: float
+
+
+def solve_frames(
+    selection: Selection, states: Iterable[State], seconds: float = math.inf, is_timed: bool = False
+) -> list[Frame]:
+    """Return the states' frames in order. After `seconds` of solving, the rest are left out."""
+    solved, deadline = [], perf_counter() + seconds
+    for each in _solve(selection, states):
+        solved.append(each)
+        if perf_counter() > deadline:
+            break
+    return _frames(solved, is_timed)
+
+
+def asked_frame(selection: Selection) -> Frame:
+    """Return the frame of the settings as they are, even with a λ of "auto"."""
+    return _frames([_Solved(selection, _problem(selection), selection.solution, 0.0)], False)[0]
+
+
+def solution_numbers(selection: Selection) -> Frame:
+    """Return a frame without its scores: enough for the sliders and the graph."""
+    return _numbers(_problem(selection), selection.solution)
+
+
+def rounded(values: Vector) -> list[float]:
+    return values.round(DIGITS).tolist()
+
+
+def _problem(selection: Selection) -> Problem:
+    return Problem.from_study(selection.study, tuned(selection.study, selection.settings))
+
+
+def _solve(selection: Selection, states: Iterable[State]) -> Iterator[_Solved]:
+    """Stops of one slider share a problem, and each starts from the nearest solved one."""
+    for (form, _), run in groupby(states, lambda state: (state.form, state.edges)):
+        started, stops = thread_time(), list(run)
+        problem = _problem(stops[0].applied_to(selection))
+        solutions = problem.solve_stops(form, [state.value for state in stops])
+        for state, solution in zip(stops, solutions, strict=True):
+            yield _Solved(state.applied_to(selection), problem, solution, thread_time() - started)
+            started = thread_time()
+
+
+def _frames(solved: Sequence[_Solved], is_timed: bool) -> list[Frame]:
+    frames = []
+    all_scores = scores.score([(each.selection, each.solution) for each in solved])
+    for each, scored in zip(solved, all_scores, strict=True):
+        cards = [*scored.cards, scores.gap_card(each.solution)]
+        frames.append(
+            {
+                **_numbers(each.problem, each.solution),
+                "verdict": scored.verdict,
+                "cards": [*cards, scores.time_card(each.seconds)] if is_timed else cards,
+                "notes": [*scored.notes, *each.solution.notes],
+            }
+        )
+    return frames
+
+
+def _numbers(problem: Problem, solution: Solution) -> Frame:
+    count, lam, tau = len(solution.environments), solution.lam, solution.tau
+    edges = edge_count(count, problem.settings.keep_edges)
+    if lam == 0:  # a larger budget is not spent
+        tau = min(tau, problem.game.uncertainty.divergence(solution.mixture))
+    flows = problem.flows(solution.mixture)
+    return {
+        "numbers": {"lam": json_number(lam), "tau": json_number(tau), "edges": edges},
+        "texts": {
+            "lam": number(lam),
+            "tau": number(tau),
+            "edges": f"{edges} of {edge_count(count)}",
+        },
+        **{
+            name: rounded(getattr(solution, name))
+            for name in ("weights", "mixture", "prior", "risks")
+        },
+        "flows": [[*ends, round(mass, DIGITS)] for *ends, mass in flows if mass >= LEAST_FLOW],
+    }

@@ -1,0 +1,144 @@
+// Everything that moves during a drag. It draws frames, and solves nothing.
+
+import { Bars } from "./bars.js";
+import { Cards } from "./cards.js";
+import { setText } from "./drawing.js";
+import { Frames, gridLoader } from "./frames.js";
+import { Graph } from "./graph.js";
+import { element } from "./shared.js";
+import { SolverSliders } from "./solver_sliders.js";
+import { readState, statesAround } from "./state.js";
+
+/** @import { Load } from "./frames.js" */
+/** @import { Page } from "./page.js" */
+/** @import { Frame, Network, Scale, State } from "./types.js" */
+/**
+ * @typedef {object} Data
+ * @property {string} key names all that the frames depend on, but the sliders
+ * @property {Scale[]} scales
+ * @property {State} usual what an empty URL stands for
+ * @property {State} state
+ * @property {Frame} frame the one for `state`
+ * @property {Network} network
+ * @property {string[]} models
+ * @property {number[]} unpruned the prior of the full graph
+ * @property {Record<string, (string | Frame[])[]>} [grid] every frame, where there is no server
+ */
+
+/**
+ * @param {HTMLElement} root
+ * @param {Page} page
+ */
+export default async function (root, page) {
+  await page.load("vis");
+  /** @type {Explore | undefined} */
+  let explore;
+  return (/** @type {Data} */ data) => {
+    explore ??= new Explore(root, page, data);
+    explore.update(data);
+  };
+}
+
+class Explore {
+  /** @type {number | null} The slider that is about to be used. */
+  #active = null;
+  #isScheduled = false;
+  /** @type {Frame | null} */
+  #shown = null;
+
+  /**
+   * @param {HTMLElement} root
+   * @param {Page} page
+   * @param {Data} data
+   */
+  constructor(root, page, data) {
+    this.page = page;
+    this.data = data;
+    this.state = data.state;
+    this.sliders = new SolverSliders(data.scales, page);
+    this.graph = new Graph();
+    this.bars = new Bars();
+    this.cards = new Cards();
+    this.failure = element("p", { class: "failure", role: "alert" });
+    const middle = element("div", { class: "middle" }, this.graph.root, this.bars.root);
+    const { verdict, root: cards, notes } = this.cards;
+    this.root = element("div", { class: "srm-live" }, this.sliders.root, this.failure, verdict, middle, cards, notes);
+    root.replaceChildren(this.root);
+    this.frames = this.#openScene(data);
+
+    this.sliders.controls.forEach(({ box, input }, index) => {
+      box.addEventListener("pointerenter", () => this.#activate(index));
+      input.addEventListener("focus", () => this.#activate(index));
+      input.addEventListener("input", () => (this.#active = index));
+    });
+    this.sliders.root.addEventListener("pointerleave", () => this.#activate(null));
+  }
+
+  /** @param {Data} data */
+  #openScene({ key, grid, scales, network, models, unpruned, state, frame }) {
+    /** @type {Load} */
+    const ask = async (states, isUrgent) => {
+      const reply = await this.page.ask("explore", { key, states, isUrgent });
+      if (reply?.failure) throw new Error(reply.failure);
+      return reply?.frames ?? [];
+    };
+    const frames = new Frames(grid ? gridLoader(grid, scales) : ask, () => this.#schedule());
+    frames.add([[state, frame]]);
+    this.graph.setNetwork(network);
+    const environments = network.nodes.filter((node) => !node.held_out).map(({ name }) => name);
+    this.bars.setNames(environments, models, unpruned);
+    this.#shown = null;
+    return frames;
+  }
+
+  /** @param {Data} data */
+  update(data) {
+    if (data.key !== this.data.key) {
+      this.frames.want([]);
+      this.frames = this.#openScene(data);
+    } else if (data !== this.data) {
+      this.frames.add([[data.state, data.frame]]);
+    }
+    this.data = data;
+    this.state = readState(this.page, data.scales, data.usual, Boolean(data.grid));
+    if (this.#shown) this.#schedule();
+    else this.#draw();
+  }
+
+  /** @param {number | null} index */
+  #activate(index) {
+    this.#active = index;
+    this.#schedule();
+  }
+
+  #schedule() {
+    if (this.#isScheduled) return;
+    this.#isScheduled = true;
+    requestAnimationFrame(() => {
+      this.#isScheduled = false;
+      if (this.root.isConnected) this.#draw();
+      else this.frames.want([]);
+    });
+  }
+
+  #draw() {
+    const found = this.frames.get(this.state);
+    const frame = found ?? this.#shown ?? this.data.frame;
+    this.sliders.follow(this.data.scales, this.state, frame, Boolean(found));
+    if (this.root.getAttribute("aria-busy") !== `${!found}`) this.root.setAttribute("aria-busy", `${!found}`);
+    setText(this.failure, found ? "" : this.frames.failure);
+    if (frame !== this.#shown) {
+      this.#shown = frame;
+      this.graph.show(frame);
+      this.bars.show(frame);
+      this.cards.show(frame);
+    }
+    this.frames.want([this.state, ...this.#statesAhead()]);
+  }
+
+  #statesAhead() {
+    if (this.#active === null || this.data.scales[this.#active].disabled) return [];
+    const position = this.sliders.controls[this.#active].input.valueAsNumber;
+    return statesAround(this.state, this.data.scales[this.#active], position);
+  }
+}

@@ -1,0 +1,186 @@
+// The graph of environments. vis-network draws a pyvis network's edges and tooltips, which hold
+// still while λ moves. What moves on every frame lies over it, as SVG.
+
+import { Discs, GREY, legendShapes } from "./discs.js";
+import { PRINT, downloadButtons } from "./downloads.js";
+import { setText, shape, svgFile } from "./drawing.js";
+import { placeNodes } from "./placement.js";
+import { element, percent, theme, watchLook } from "./shared.js";
+
+/** @import { Page } from "./page.js" */
+/** @import { Masses, Network, Rows } from "./types.js" */
+
+const OPTIONS = {
+  physics: false,
+  autoResize: false,
+  layout: { improvedLayout: false },
+  interaction: { dragNodes: false, dragView: false, zoomView: false, selectable: false, tooltipDelay: 80 },
+  nodes: { shape: "dot", size: 14, borderWidth: 0, chosen: false, color: "transparent" },
+  edges: { smooth: false, chosen: false, endPointOffset: { from: 0, to: 0 }, color: { color: GREY, inherit: false } },
+};
+
+/**
+ * As a component, it shows one solution.
+ * @param {HTMLElement} root
+ * @param {Page} page
+ */
+export default async function (root, page) {
+  await page.load("vis");
+  const graph = new Graph();
+  root.replaceChildren(graph.root);
+  /** @type {unknown} */
+  let shown;
+  return (/** @type {{ network: Network, frame: Masses }} */ data) => {
+    if (data === shown) return;
+    shown = data;
+    graph.setNetwork(data.network);
+    graph.show(data.frame);
+  };
+}
+
+export class Graph {
+  /** @type {any} */
+  #vis;
+  /** @type {{ network: Network, discs: Discs, tips: HTMLElement[] } | undefined} */
+  #scene;
+  /** @type {Masses | undefined} */
+  #frame;
+  #edgesDrawn = -1;
+  #edgeLayer = element("div");
+  #discLayer = shape("svg");
+  #canvas = element("div", { class: "canvas", role: "img" }, this.#edgeLayer, this.#discLayer);
+  #legend = element("div", { class: "legend" });
+  #flowKey = element("span", { hidden: "" }, element("i", { class: "flow" }), "mass moved");
+
+  constructor() {
+    const buttons = downloadButtons({ name: () => "graph", svg: () => this.#picture(), rows: () => this.#rows() });
+    this.root = element("div", { class: "srm-graph" }, this.#canvas, this.#legend, buttons);
+    const rearrange = () => {
+      if (this.#scene) this.setNetwork(this.#scene.network);
+      if (this.#frame) this.show(this.#frame);
+    };
+    watchLook(this.root, rearrange, () => this.#vis?.destroy());
+    // The bars beside it set its height, and a longer legend takes some away.
+    new ResizeObserver(() => {
+      if (this.root.isConnected && this.#scene?.discs.height !== this.#canvas.clientHeight) rearrange();
+    }).observe(this.#canvas);
+    // vis-network would swallow the wheel, and the page could not be scrolled over the graph.
+    this.#canvas.addEventListener("wheel", (event) => event.stopPropagation(), { capture: true, passive: true });
+  }
+
+  /**
+   * Work out all that depends on the size and the theme, but not on the sliders.
+   * @param {Network} network
+   */
+  setNetwork(network) {
+    this.#legend.replaceChildren(...legend(network), this.#flowKey);
+    const { clientWidth: width, clientHeight: height } = this.#canvas;
+    const look = theme(this.root);
+    const places = placeNodes(network.nodes, width, height, look.font, width < 450 ? 11 : 13);
+    const discs = new Discs(network, places, width, height, look);
+    this.#discLayer.replaceChildren(discs.root);
+    const tips = network.nodes.map(({ title }) => element("span", {}, title));
+    this.#scene = { network, discs, tips };
+    this.#edgesDrawn = -1;
+
+    this.#vis ??= new vis.Network(this.#edgeLayer, {}, OPTIONS);
+    this.#vis.setData({
+      nodes: network.nodes.map(({ id }) => ({ id, ...places[id], title: tips[id] })),
+      edges: network.edges,
+    });
+    this.#vis.setSize(`${width}px`, `${height}px`);
+    this.#vis.moveTo({ position: { x: 0, y: 0 }, scale: 1 });
+    this.#vis.canvas.frame.tabIndex = -1; // it has no keys, and the bars say what it shows
+  }
+
+  /** @param {Masses} frame */
+  show(frame) {
+    if (!this.#scene) return;
+    const { network, discs, tips } = this.#scene;
+    const { mixture, prior, risks, flows } = (this.#frame = frame);
+    discs.show(frame);
+    if (flows.length) this.#flowKey.hidden = false;
+    mixture.forEach((share, id) => {
+      const lines = [`${network.area[1]}: ${percent(share, 1)}`, `Prior p: ${percent(prior[id], 1)}`];
+      const risk = `Risk: ${risks[id].toFixed(3)} ${network.unit}`;
+      setText(tips[id], [network.nodes[id].name, ...lines, risk, network.nodes[id].title].join("\n"));
+    });
+    const count = frame.numbers.edges ?? 0;
+    if (count !== this.#edgesDrawn) {
+      this.#edgesDrawn = count;
+      // Updating its data set would take longer than a frame. The version is pinned.
+      this.#vis.body.edgeIndices = keptEdges(network, count).map(({ id }) => id);
+      this.#vis.canvas.frame.canvas.style.opacity = faintness(count);
+      this.#vis.redraw();
+    }
+    this.#canvas.setAttribute("aria-label", describe(network, frame));
+  }
+
+  #picture() {
+    if (!this.#scene || !this.#frame) return "";
+    const { network, discs: { places, width, height } } = this.#scene;
+    const discs = new Discs(network, places, width, height, PRINT);
+    discs.show(this.#frame);
+    const lines = keptEdges(network, this.#edgesDrawn).map(({ from, to, width: thickness, color }) => {
+      const look = { stroke: GREY, "stroke-width": thickness, opacity: color.opacity * faintness(this.#edgesDrawn) };
+      return shape("line", { x1: places[from].x, y1: places[from].y, x2: places[to].x, y2: places[to].y, ...look });
+    });
+    const edges = shape("g", { transform: `translate(${width / 2} ${height / 2})` }, ...lines);
+    return svgFile(width, height + 62, edges, discs.root, ...legendShapes(network, this.#frame, height));
+  }
+
+  /** @returns {Rows} */
+  #rows() {
+    if (!this.#scene || !this.#frame) return [];
+    const [{ network }, { mixture, prior, risks, flows }] = [this.#scene, this.#frame];
+    const name = (/** @type {number} */ id) => network.nodes[id].name;
+    const edges = keptEdges(network, this.#edgesDrawn);
+    return [
+      ["quantity", "environment", "to", "value"],
+      ...Object.entries({ [network.area[1]]: mixture, "Prior p": prior, [`Risk (${network.unit})`]: risks }).flatMap(
+        ([quantity, values]) => values.map((value, id) => [quantity, name(id), null, value]),
+      ),
+      ...edges.map(({ from, to, distance }) => ["Distance", name(from), name(to), distance]),
+      ...flows.map(([from, to, mass]) => ["Mass moved", name(from), name(to), mass]),
+    ];
+  }
+}
+
+/**
+ * @param {Network} network
+ * @param {number} count
+ */
+const keptEdges = ({ edges }, count) => edges.filter((edge, index) => index < count || edge.held_out);
+
+/** The more edges there are, the fainter each must be for the nodes to stay legible. */
+const faintness = (/** @type {number} */ count) => Math.max(0.1, Math.min(1, (30 / count) ** 0.6));
+
+/**
+ * Describe the graph for those who cannot see it.
+ * @param {Network} network
+ * @param {Masses} frame
+ */
+export function describe({ nodes, area }, { mixture, flows, numbers }) {
+  const heaviest = mixture.indexOf(Math.max(...mixture));
+  const moves = flows
+    .toSorted((first, second) => second[2] - first[2])
+    .slice(0, 3)
+    .map(([from, to, mass]) => ` ${percent(mass, 1)} moves from ${nodes[from].name} to ${nodes[to].name}.`);
+  return (
+    `A graph of ${mixture.length} environments and ${numbers.edges} edges. ` +
+    `The ${area[0]} is largest, ${percent(mixture[heaviest])}, on ${nodes[heaviest].name}.${moves.join("")}`
+  );
+}
+
+/** @param {Network} network */
+function legend({ risks, colours, nodes, unit, area }) {
+  const key = (/** @type {string} */ kind) => element("i", { class: kind });
+  const ramp = element("i", { class: "ramp", style: `background: linear-gradient(90deg, ${colours})` });
+  const entries = [
+    [key("disc small"), key("disc"), area[0]],
+    [`risk ${risks[0].toFixed(2)}`, ramp, `${risks[1].toFixed(2)} ${unit}`],
+    [key("line"), "thicker, nearer: more alike"],
+  ];
+  if (nodes.some((node) => node.held_out)) entries.push([key("disc held-out"), "held out"]);
+  return entries.map((parts) => element("span", {}, ...parts));
+}

@@ -1,0 +1,83 @@
+"""The report and the site, with no server behind them."""
+
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from srm_core import Study, solve
+from srm_core.frames.selection import Selection
+from srm_core.reporting.report import report_html
+from srm_core.reporting.site import site_selections, write_site
+from srm_core.solver import Settings
+from tests.browser.test_explore import WEIGHTS, browser, download, page, percentages  # noqa: F401
+from tests.support.browsing import static_host
+from tests.support.synthetic import AWKWARD_NAMES, awkward_study
+
+# ruff: noqa: F811
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    root = tmp_path_factory.mktemp("host")
+    awkward_study().save(source := tmp_path_factory.mktemp("studies") / "awkward")
+    write_site(site_selections([str(source), "pacs-art-1"]), root / "some" / "path")
+    with static_host(root) as address:
+        yield f"{address}/some/path/"
+
+
+def test_the_report_works_offline(browser, tmp_path):
+    study, file = awkward_study(), tmp_path / "report.html"
+    selection = Selection("</script>", study, "test-ood", Settings())
+    file.write_text(report_html(selection), encoding="utf-8")
+    page, requests, errors = browser.new_page(offline=True), [], []
+    page.on("request", lambda request: requests.append(request.url.split(":")[0]))
+    page.on("pageerror", lambda error: errors.append(error))
+    page.goto(file.as_uri())
+    expect(page.locator("h1")).to_have_text("</script>")
+    expect(page.locator("#srm-lam-value")).to_have_text("1")
+    assert set(page.locator(".srm-shares .name").all_inner_texts()) == set(AWKWARD_NAMES)
+    for key, lam in (("Home", 0), ("End", float("inf"))):
+        page.press("#srm-lam", key)
+        solution = solve(study, lam)
+        expected = percentages([*solution.mixture, *solution.weights])
+        expect(page.locator(".srm-shares .share")).to_have_text(expected)
+    assert download(page, page.get_by_text("PNG").first).startswith(b"\x89PNG")
+    page.close()
+    assert set(requests) <= {"file", "data", "blob"}
+    assert not errors
+
+
+def test_all_three_sliders_work_on_the_site_and_live_in_its_url(page, site):
+    paths, study = [], awkward_study()
+    page.on("request", lambda request: paths.append(urlsplit(request.url).path))
+    page.goto(site)
+    expect(page.locator(WEIGHTS)).to_have_text(percentages(solve(study).weights))
+    assert all(path.startswith("/some/path/") for path in paths)
+    assert not any("plotly" in path for path in paths)
+
+    page.press("#srm-edges", "Home")
+    expect(page).to_have_url(f"{site}?edges=0.5")
+    page.press("#srm-tau", "Home")
+    expect(page).to_have_url(f"{site}?edges=0.5&tau=0")
+    pruned = solve(study, tau=0, keep_edges=0.5)
+    for _ in range(2):
+        expect(page.locator(".srm-shares .share")).to_have_text(
+            percentages([*pruned.mixture, *pruned.weights])
+        )
+        expect(page.locator("#srm-edges-value")).to_have_text("3 of 6")
+        page.reload()
+    page.go_back()
+    expect(page.locator("#srm-lam-value")).to_have_text("1")
+
+    page.get_by_label("Study").select_option("pacs-art-1")
+    expect(page).to_have_url(f"{site}?study=pacs-art-1")
+    expect(page.locator(WEIGHTS)).to_have_text(percentages(solve(Study.open("pacs-art-1")).weights))
+    expect(page.locator(".srm-notices").first).to_be_hidden()
+
+
+def test_the_site_says_what_it_cannot_follow(page, site):
+    page.goto(f"{site}?study=gone&lam=0.123456&edges=9&divergence=kl&panel=path#closer")
+    for words in ("study=gone", "lam=0.123456 here, so the nearest", "edges=9", "divergence"):
+        expect(page.locator(".srm-notices").first).to_contain_text(words)
+    expect(page.get_by_role("img", name="Weights along λ")).to_be_in_viewport()
