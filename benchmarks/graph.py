@@ -25,4 +25,8 @@ def run() -> Iterator[Check]:
             for i, j in combinations(range(len(moments)), 2)
         ]
 
-    yield speed_up("times faster", side_by_side(lambda: w2_matrix(moments), pot, 2, repeats=2), 5)
+    yield speed_up(
+        "times faster",
+        side_by_side(lambda: w2_matrix([each.gaussian() for each in moments]), pot, 2, repeats=2),
+        5,
+    )

@@ -39,8 +39,6 @@ def requirements(extras: list[str], has_xgboost: bool) -> list[str]:
                 found.append(line)
     if has_xgboost or sys.platform == "darwin":  # macOS has one build, without GPU code
         return found
-    # The Linux wheels of POT 0.9.7 are thirty times the size of the release before.
-    found.append("pot!=0.9.7.*; sys_platform == 'linux' and python_version < '3.14'")
     return [re.sub(r"^xgboost\b", "xgboost-cpu", line) for line in found]
 
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import typer
 
 from srm_core.errors import InputError
-from srm_core.graph.transport import keep_pot_from_importing_torch
 
 
 def make_app(description: str) -> typer.Typer:
@@ -22,7 +21,6 @@ def run(app: typer.Typer, arguments: Sequence[str]) -> None:
     """Run a command. Bad input prints its message, without a traceback, and exits with 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal can show λ
-    keep_pot_from_importing_torch()
     try:
         app(args=list(arguments))
     except InputError as error:

@@ -3,41 +3,34 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
-from srm_core.arrays import Array, Matrix, Vector
+from srm_core.arrays import Matrix
+from srm_core.graph.diffusion import diffusion_matrix
 from srm_core.graph.gaussian import bures_matrix, w2_matrix
-from srm_core.graph.samples import Sample, Samples
-from srm_core.graph.transport import diffusion_matrix, emd_matrix
+from srm_core.graph.samples import Sample, Samples, clouds, gaussians
+from srm_core.graph.transport import emd_matrix
 
 
 @dataclass(frozen=True)
 class DistanceMeasure:
     title: str
     is_squared: bool
-    matrix: Callable[[Sequence[Sample]], Matrix]
+    inputs: Callable[[Sequence[Sample]], Sequence[Any]]
+    matrix: Callable[[Sequence[Any], int], Matrix]  # of those inputs, and how many are held out
 
     def lengths(self, distances: Matrix) -> Matrix:
         """Return D, whether the measure reports D or D²."""
         return np.sqrt(distances) if self.is_squared else distances
 
 
-def _clouds(samples: Sequence[Sample]) -> tuple[list[Array], list[Vector | None]]:
-    return [each.points for each in samples], [each.weights for each in samples]
-
-
-DISTANCES = {
-    "w2": DistanceMeasure(
-        "Gaussian W2²", True, lambda each: w2_matrix([one.moments for one in each])
-    ),
-    "bures": DistanceMeasure(
-        "Full Bures W2²", True, lambda each: bures_matrix([one.moments for one in each])
-    ),
-    "emd": DistanceMeasure("Exact EMD", False, lambda each: emd_matrix(*_clouds(each))),
-    "diffusion": DistanceMeasure(
-        "Diffusion EMD", False, lambda each: diffusion_matrix(*_clouds(each))
-    ),
+DISTANCES = {  # the first is the default, and the others are optional
+    "w2": DistanceMeasure("Gaussian W2²", True, gaussians, w2_matrix),
+    "bures": DistanceMeasure("Full Bures W2²", True, gaussians, bures_matrix),
+    "emd": DistanceMeasure("Exact EMD", False, clouds, emd_matrix),
+    "diffusion": DistanceMeasure("Diffusion EMD", False, clouds, diffusion_matrix),
 }
 
 
@@ -52,15 +45,15 @@ class Distances:
 
 
 def measure_distances(name: str, samples: Samples) -> Distances:
-    matrix, count = DISTANCES[name].matrix, len(samples.inside)
+    measure, count = DISTANCES[name], len(samples.held_out)
     # The noise floor goes first, so that the timed call below pays for no import.
-    shuffled = matrix(samples.dealt)
+    shuffled = measure.matrix(measure.inputs(samples.dealt), 0)
 
     started = perf_counter()
-    between = matrix(samples.inside)
+    between = measure.matrix(inside := measure.inputs(samples.inside), 0)
     seconds = perf_counter() - started
 
-    # A call of its own: held-out rows must not shape the training environments' distances.
-    everything = [*samples.inside, *samples.held_out]
-    outside = matrix(everything)[count:, :count] if samples.held_out else np.zeros((0, count))
+    outside = np.zeros((0, len(inside)))
+    if count:  # a call of its own: held-out rows must not shape the other distances
+        outside = measure.matrix([*inside, *measure.inputs(samples.held_out)], count)
     return Distances(between, outside, shuffled, seconds)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.csgraph import minimum_spanning_tree
 
 from srm_core.arrays import Mask, Matrix
 from srm_core.graph.distances import DISTANCES
@@ -43,6 +42,8 @@ def prune(distances: Matrix, keep_edges: float, metric: str) -> Graph:
     wanted = edge_count(count, keep_edges)
     if wanted == edge_count(count):
         return Graph(distances, ~np.eye(count, dtype=bool), metric)
+
+    from scipy.sparse.csgraph import minimum_spanning_tree  # slow to import
 
     rows, columns = np.triu_indices(count, k=1)
     shortest_first = np.argsort(distances[rows, columns], kind="stable")

@@ -2,47 +2,50 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from srm_core.arrays import Array, Indices, Vector
-from srm_core.graph.gaussian import Moments
-from srm_core.graph.transport import ROWS_PER_ENVIRONMENT
+from srm_core.graph.gaussian import THREADED_WIDTH, Gaussian, Moments, mean_and_shares
+from srm_core.graph.pairs import map_over
+from srm_core.graph.transport import ROWS_PER_ENVIRONMENT, Cloud
 
 STREAMED_ROWS = 1024
 
 Features = Array | Callable[[Indices], Array]  # (rows, features), or a reader of some of its rows
 
 
-@dataclass(frozen=True)
+@dataclass
 class InMemory:
     """One environment's rows of an array."""
 
     features: Array
     rows: Indices
     weights: Vector | None = None  # of those rows
+    gaussian: Gaussian | None = None  # once it is fitted
 
     @property
     def points(self) -> Array:
         return self.features[self.rows]
 
-    @property
+    @cached_property
     def mean(self) -> Vector:
-        return np.average(self.points.astype(np.float64), axis=0, weights=self.weights)
+        return mean_and_shares(self.points, self.weights)[0]
 
     @property
     def variances(self) -> Vector:
         return np.average((self.points - self.mean) ** 2, axis=0, weights=self.weights)
 
-    @property
-    def moments(self) -> Moments:
-        return Moments.from_rows(self.points, self.weights)
+    def fit(self) -> Gaussian:
+        return Gaussian.from_rows(self.points, self.weights)
 
 
 class Streamed:
     """One environment's running moments and a seeded sample, in memory that does not grow."""
 
     weights = None
+    gaussian: Gaussian | None = None
 
     def __init__(self, rows: Indices) -> None:
         self._rows = rows
@@ -77,8 +80,25 @@ class Streamed:
     def moments(self) -> Moments:
         return Moments(self.mean, self._scatter / self._count)
 
+    def fit(self) -> Gaussian:
+        return self.moments.gaussian()
+
 
 Sample = InMemory | Streamed
+
+
+def gaussians(samples: Sequence[Sample]) -> list[Gaussian]:
+    """Fit each sample once, however many distances ask."""
+
+    def fitted(sample: Sample) -> Gaussian:
+        sample.gaussian = sample.gaussian or sample.fit()
+        return sample.gaussian
+
+    return map_over(fitted, samples, len(samples[0].mean) >= THREADED_WIDTH)
+
+
+def clouds(samples: Sequence[Sample]) -> list[Cloud]:
+    return [Cloud(each.points, each.weights) for each in samples]
 
 
 @dataclass(frozen=True)

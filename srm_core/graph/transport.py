@@ -1,90 +1,90 @@
-"""Earth mover's distances between samples of the environments: exact, and by diffusion."""
+"""Exact earth mover's distances between samples of the environments."""
 
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import combinations
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from scipy.spatial.distance import cdist, pdist, squareform
 
-from srm_core.arrays import Array, Matrix, Vector
+from srm_core.arrays import Array, Indices, Matrix, Vector
+from srm_core.graph.pairs import pairwise
 
 SAMPLE_ROWS = 4000
 ROWS_PER_ENVIRONMENT = (30, 400)
-MOST_THREADS = 8
-NEIGHBOURS = 10
-COARSEST_SCALE = 7
-
-Weights = Sequence[Vector | None] | None  # per sample, of its rows
-Cloud = tuple[Matrix, Vector]  # points, and their masses, which sum to 1
+MATCHED_ROWS = 1500  # in all; from here on, SciPy's matching saves more than its import costs
+UNITS = 2**40  # the flow solver counts mass and cost in whole numbers
 
 
-def keep_pot_from_importing_torch() -> None:
-    """POT imports every array library that it finds. Only our own programs may change that."""
-    for library in ("PYTORCH", "JAX", "CUPY", "TENSORFLOW"):
-        os.environ.setdefault(f"POT_BACKEND_DISABLE_{library}", "1")
+@dataclass(frozen=True)
+class Cloud:
+    points: Array  # (rows, features)
+    weights: Vector | None = None
+
+    @property
+    def masses(self) -> Vector:
+        weights = np.ones(len(self.points)) if self.weights is None else self.weights
+        return weights / weights.sum()
 
 
-def emd_matrix(samples: Sequence[Array], weights: Weights = None) -> Matrix:
-    """Return the exact earth mover's distances, with Euclidean cost, between subsamples."""
-    import ot  # slow to import, and only needed while a study is built
-    from joblib import cpu_count
-
-    def cost(pair: tuple[Cloud, Cloud]) -> float:
-        points, masses = zip(*pair, strict=True)
-        return float(ot.emd2(*masses, cdist(*points), numItermax=10_000_000))
-
-    # POT frees the GIL, and this is the slowest step in saving a study.
-    with ThreadPoolExecutor(min(MOST_THREADS, cpu_count())) as threads:
-        costs = list(threads.map(cost, combinations(_subsample(samples, weights), 2)))
-    return squareform(np.array(costs, dtype=float))
+def subsample(clouds: Sequence[Cloud]) -> list[Cloud]:
+    most = int(np.clip(SAMPLE_ROWS // len(clouds), *ROWS_PER_ENVIRONMENT))
+    # A fresh generator each time makes the draw independent of the environments' order.
+    drawn = [np.random.default_rng(0).permutation(len(each.points))[:most] for each in clouds]
+    return [
+        Cloud(each.points[rows].astype(float), None if each.weights is None else each.weights[rows])
+        for each, rows in zip(clouds, drawn, strict=True)
+    ]
 
 
-def diffusion_matrix(samples: Sequence[Array], weights: Weights = None) -> Matrix:
-    """Return Diffusion EMD (Tong et al., 2021) between subsamples.
+def emd_matrix(clouds: Sequence[Cloud], held_out: int = 0) -> Matrix:
+    """Return the distances between subsamples, at Euclidean cost. `pairwise` gives the shape."""
+    clouds = subsample(clouds)
+    is_large = sum(len(each.points) for each in clouds) >= MATCHED_ROWS
 
-    With μₖ an environment's indicator after 2ᵏ random-walk steps, this is the L1 distance
-    between the stacks of 2^(−(K−k)/2)·(μₖ − μₖ₋₁) for k = 1…K, followed by μ_K.
-    """
-    subsamples, masses = zip(*_subsample(samples, weights), strict=True)
-    # Equal rows share a vertex, so that identical environments come out at distance 0.
-    points, vertex = np.unique(np.concatenate(subsamples), axis=0, return_inverse=True)
-    sizes = np.array([len(rows) for rows in subsamples])
-    mass = np.zeros((len(points), len(sizes)))
-    np.add.at(
-        mass, (vertex.ravel(), np.repeat(np.arange(len(sizes)), sizes)), np.concatenate(masses)
+    def cost(first: Cloud, second: Cloud) -> float:
+        is_even = first.weights is second.weights is None and len(first.points) == len(
+            second.points
+        )
+        lengths = lengths_between(first.points, second.points)
+        starts, ends, masses = (
+            _matching(lengths) if is_large and is_even else _flow(lengths, first, second)
+        )
+        # Measured again, because `lengths` is not exactly 0 between equal rows.
+        return float(masses @ np.linalg.norm(first.points[starts] - second.points[ends], axis=1))
+
+    return pairwise(cost, clouds, held_out, is_large and len(clouds[0].points) >= 100)
+
+
+def lengths_between(first: Matrix, second: Matrix) -> Matrix:
+    """Return Euclidean distances by one matrix product, whose squares are good to 15 digits."""
+    first, second = first - first[0], second - first[0]
+    squared = (first**2).sum(axis=1)[:, None] + (second**2).sum(axis=1) - 2 * first @ second.T
+    return np.sqrt(np.maximum(squared, 0, out=squared), out=squared)
+
+
+def _matching(lengths: Matrix) -> tuple[Indices, Indices, Vector]:
+    """Between equally many equal masses, the best plan pairs the rows off."""
+    from scipy.optimize import linear_sum_assignment
+
+    # Shifting a row or a column changes no plan's rank, and shortens the search.
+    shifted = lengths - lengths.mean(axis=0)
+    shifted -= shifted.min(axis=1, keepdims=True)
+    return *linear_sum_assignment(shifted), np.full(len(lengths), 1 / len(lengths))
+
+
+def _flow(lengths: Matrix, first: Cloud, second: Cloud) -> tuple[Indices, Indices, Vector]:
+    """Return the best plan's routes and their masses, by LEMON's network simplex."""
+    from pylmcf import Graph
+
+    total = UNITS - UNITS % lengths.size  # so that equal masses are whole numbers
+    supply, demand = (
+        np.diff(np.rint(total * each.masses.cumsum()).astype(np.int64), prepend=0)
+        for each in (first, second)
     )
-    walk = _random_walk(points)
-
-    current = walk @ mass
-    stack = []
-    for scale in range(1, COARSEST_SCALE + 1):
-        finer = current
-        for _ in range(2 ** (scale - 1)):
-            current = walk @ current
-        stack.append(2 ** (-(COARSEST_SCALE - scale) / 2) * (current - finer))
-    return squareform(pdist(np.concatenate([*stack, current]).T, "cityblock"))
-
-
-def _random_walk(points: Matrix) -> sparse.csr_array:
-    """Return the column-stochastic walk on the symmetric neighbour graph, loops included."""
-    from sklearn.neighbors import kneighbors_graph  # slow to import, as above
-
-    # Among very few points, fewer: on a complete graph one step would erase every difference.
-    reach = min(NEIGHBOURS, len(points) // 3) + 1
-    nearest = kneighbors_graph(points, reach, include_self=True)
-    linked = sparse.csr_array(nearest.maximum(nearest.T))
-    return sparse.csr_array(linked @ sparse.diags_array(1 / linked.sum(axis=0)))
-
-
-def _subsample(samples: Sequence[Array], weights: Weights) -> list[Cloud]:
-    most = int(np.clip(SAMPLE_ROWS // len(samples), *ROWS_PER_ENVIRONMENT))
-    clouds = []
-    for rows, own in zip(samples, weights or [None] * len(samples), strict=True):
-        # A fresh generator each time makes the draw independent of the environments' order.
-        drawn = np.random.default_rng(0).permutation(len(rows))[:most]
-        masses = np.ones(len(drawn)) if own is None else own[drawn]
-        clouds.append((rows[drawn].astype(float), masses / masses.sum()))
-    return clouds
+    starts, ends = np.divmod(np.arange(lengths.size), len(demand))
+    network = Graph(len(supply) + len(demand), starts, ends + len(supply))
+    network.set_node_supply(np.concatenate([supply, -demand]))
+    network.set_edge_capacities(np.full(lengths.size, total))
+    network.set_edge_costs((lengths.ravel() * (UNITS / (lengths.max() or 1))).astype(np.int64))
+    network.solve()
+    used = np.flatnonzero(flows := network.result())
+    return starts[used], ends[used], flows[used] / total

@@ -14,7 +14,7 @@ from scipy.stats.qmc import Halton
 
 from srm_core.arrays import Mask, Matrix, Vector
 from srm_core.graph import Graph, centrality, prune
-from srm_core.graph.gaussian import Moments, w2_matrix
+from srm_core.graph.gaussian import Gaussian, w2_matrix
 from srm_core.metrics import Difference
 from srm_core.metrics.difference import ROUND_OFF
 from srm_core.solver import SETS, Problem, Settings, Solution
@@ -106,7 +106,7 @@ class World:
 
     @cached_property
     def graph(self) -> Graph:
-        return prune(w2_matrix([Moments.from_rows(each.points) for each in self.rows]), 1.0, "w2")
+        return prune(w2_matrix([Gaussian.from_rows(each.points) for each in self.rows]), 1.0, "w2")
 
     @cached_property
     def prior(self) -> Vector:

@@ -148,7 +148,7 @@ def make_provenance(
     command: str, seed: int | None = None, credit: str = "", libraries: Iterable[str] = ()
 ) -> dict[str, Any]:
     versions = {"python": platform.python_version()}
-    for library in ("srm-lab", "numpy", "scipy", "scikit-learn", "pot", *libraries):
+    for library in ("srm-lab", "numpy", "scipy", "scikit-learn", "pylmcf", *libraries):
         # One of two alternative builds is missing, and so is a checkout that is not installed.
         with suppress(metadata.PackageNotFoundError):
             versions[library] = metadata.version(library)

@@ -10,7 +10,6 @@ import streamlit as st
 from streamlit.navigation.page import Page
 from threadpoolctl import threadpool_limits
 
-from srm_core.graph.transport import keep_pot_from_importing_torch
 from srm_core.reporting.markup import FRONTEND
 from srm_core.ui.components import BROWSER, link, serve_scripts
 from srm_core.ui.state.url import UrlState, session_url
@@ -47,7 +46,6 @@ def open_page(script: str, title: str) -> Iterator[UrlState]:
             st.html(sheet)
     serve_scripts()
     _use_one_thread()
-    keep_pot_from_importing_torch()
 
     url = session_url()
     url.read(title)

@@ -4,13 +4,15 @@ import networkx as nx
 import numpy as np
 import ot
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import sqrtm
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.stats import spearmanr, wasserstein_distance
 
 from srm_core import Study, solve
-from srm_core.graph import DISTANCES, gaussian, measure_distances, prune, transport
+from srm_core.graph import DISTANCES, diffusion, gaussian, measure_distances, prune, transport
 from srm_core.graph.gaussian import Moments, bures_matrix, w2_matrix
 from srm_core.graph.layout import place_nodes
 from srm_core.graph.samples import gather_samples
@@ -41,15 +43,15 @@ def test_moments_in_batches_match_numpy(samples, monkeypatch):
 
 def test_w2_by_hand_and_by_scipy(samples):
     plain = [
-        Moments(np.zeros(2), np.diag([1.0, 4])),
-        Moments(np.array([3.0, 4]), np.diag([9.0, 0])),
+        Moments(np.zeros(2), np.diag([1.0, 4])).gaussian(),
+        Moments(np.array([3.0, 4]), np.diag([9.0, 0])).gaussian(),
     ]
     assert w2_matrix(plain)[0, 1] == pytest.approx(25 + (1 - 3) ** 2 + (2 - 0) ** 2)
     assert bures_matrix(plain)[0, 1] == pytest.approx(33)  # diagonal covariances commute
     first, second = map(Moments.from_rows, samples[:2])
     roots = sqrtm(first.covariance) - sqrtm(second.covariance)
     expected = np.sum((first.mean - second.mean) ** 2) + np.sum(roots**2)
-    assert w2_matrix([first, second])[0, 1] == pytest.approx(expected)
+    assert w2_matrix([first.gaussian(), second.gaussian()])[0, 1] == pytest.approx(expected)
 
 
 def test_bures_matches_pot(samples):
@@ -57,26 +59,57 @@ def test_bures_matches_pot(samples):
     expected = ot.gaussian.bures_wasserstein_distance(
         first.mean, second.mean, first.covariance, second.covariance
     )
-    assert bures_matrix([first, second])[0, 1] == pytest.approx(expected**2)
+    assert bures_matrix([first.gaussian(), second.gaussian()])[0, 1] == pytest.approx(expected**2)
 
 
 def test_emd_matches_scipy_on_a_line(samples):
     first, second = samples[0][:, :1], samples[1][:45, :1]
     expected = wasserstein_distance(first.ravel(), second.ravel())
-    assert transport.emd_matrix([first, second])[0, 1] == pytest.approx(expected)
+    assert measured("emd", [first, second]).between[0, 1] == pytest.approx(expected)
 
 
-def test_diffusion_emd_matches_dense_matrix_powers(samples):
+@given(st.integers(0, 99), st.lists(st.integers(1, 25), min_size=3, max_size=3), st.booleans())
+def test_few_rows_of_indicators_match_the_plain_formulas_and_pot(seed, sizes, is_large):
+    rng = np.random.default_rng(seed)
+    clouds = [np.c_[rng.random((n, 12)) < 0.1, rng.normal(size=n)] for n in [sizes[0], *sizes]]
+    with pytest.MonkeyPatch.context() as patch:
+        if is_large:
+            patch.setattr(transport, "MATCHED_ROWS", 0)
+            patch.setattr(gaussian, "THREADED_WIDTH", 0)
+        found = {name: measured(name, clouds[:2], clouds[2:]) for name in ("w2", "bures", "emd")}
+
+    def root(rows):
+        _, spreads, axes = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
+        return (axes.T * spreads) @ axes / np.sqrt(len(rows))
+
+    for i, j in ((1, 0), (2, 0), (2, 1), (3, 0)):
+        first, second = root(clouds[i]), root(clouds[j])
+        means = np.sum((clouds[i].mean(axis=0) - clouds[j].mean(axis=0)) ** 2)
+        cross = np.linalg.norm(first @ second, "nuc")
+        expected = {
+            "w2": means + np.sum((first - second) ** 2),
+            "bures": means + np.sum(first**2) + np.sum(second**2) - 2 * cross,
+            "emd": ot.emd2([], [], cdist(clouds[i], clouds[j])),
+        }
+        for name, each in found.items():
+            assert np.vstack([each.between, each.held_out])[i, j] == pytest.approx(
+                expected[name], rel=1e-7
+            )
+
+
+@pytest.mark.parametrize("dense_points", [0, 1000])
+def test_diffusion_emd_matches_dense_matrix_powers(samples, dense_points, monkeypatch):
+    monkeypatch.setattr(diffusion, "DENSE_POINTS", dense_points)
     points = np.concatenate(samples)
-    nearest = squareform(pdist(points)).argsort(axis=1).argsort(axis=1) <= transport.NEIGHBOURS
+    nearest = squareform(pdist(points)).argsort(axis=1).argsort(axis=1) <= diffusion.NEIGHBOURS
     walk = (nearest | nearest.T) / (nearest | nearest.T).sum(axis=0)
     apart = np.repeat([1, -1, 0], 60) / 60
-    last = transport.COARSEST_SCALE
+    last = diffusion.COARSEST_SCALE
     spread = [np.linalg.matrix_power(walk, 2**k) @ apart for k in range(last + 1)]
     expected = np.abs(spread[last]).sum() + sum(
         2 ** (-(last - k) / 2) * np.abs(spread[k] - spread[k - 1]).sum() for k in range(1, last + 1)
     )
-    assert transport.diffusion_matrix(samples)[0, 1] == pytest.approx(expected)
+    assert measured("diffusion", samples).between[0, 1] == pytest.approx(expected)
 
 
 def test_diffusion_emd_orders_shifts_as_exact_emd_does():

@@ -77,7 +77,6 @@ class Wasserstein(PolyhedralSet):
         surplus, deficit = -change[change < 0], change[change > 0]
         if len(surplus) and len(deficit):
             pairs = np.ix_(change < 0, change > 0)
-            # SciPy and not POT, whose import would load torch into the app.
             found = linprog(
                 self.costs[pairs].ravel(),
                 A_eq=vstack(_margins(len(surplus), len(deficit))),
