@@ -1,19 +1,17 @@
 """How do the clusters and features that models train on change over generations?"""
 
 from srm_core.records import alignment, history
+from srm_core.sections.evolution_topics import INTRODUCTION, QUESTION, topics
 from srm_core.ui.frame import open_page
-from srm_core.ui.panels.evolution import details
 from srm_core.ui.panels.evolution_player import two_runs
 from srm_core.ui.panels.part_pages import has_part, introduce_study
+from srm_core.ui.state.visitor import remember_visitor
+from srm_core.ui.widgets.blocks import draw
 
 with open_page(__file__, "Evolution") as url:
-    named = introduce_study(
-        url,
-        "What does evolution make the models train on?",
-        "A genetic algorithm picks each model's clusters of rows and its features. Fitness is "
-        "out-of-bag accuracy: each cluster is scored by the models that never saw it.",
-    )
+    named = introduce_study(url, QUESTION, INTRODUCTION)
     if has_runs := has_part(url, named, history.PART):
         two_runs(url, named)
     if has_runs or alignment.PART in named.study.parts:
-        details(url, named)
+        draw(url, topics(named.study))
+    remember_visitor()

@@ -41,7 +41,8 @@ def evolve(
     data: Annotated[str, Argument(help="adult, a table with --target, or an evolved study.")],
     out: Out,
     target: Annotated[
-        str | None, Option(metavar="COL", help="A table's column of classes.")
+        str | None,
+        Option(metavar="COL", help="A table's column of classes. Regression is not supported."),
     ] = None,
     environment: table.Environments = None,
     holdout: table.Holdout = None,
@@ -83,7 +84,7 @@ def evolve(
     depth: Annotated[int | None, option("depth")] = None,
     rate: Annotated[float | None, option("rate")] = None,
 ) -> None:
-    """Evolve ensembles of XGBoost models by out-of-bag fitness. The champion becomes a study."""
+    """Evolve ensembles of XGBoost classifiers by out-of-bag fitness, and save the champion."""
     settings = run_settings(context.params)
     columns = {
         "environment": environment,

@@ -14,7 +14,8 @@ from srm_core.charts.evolution_tables import FIXED_WEIGHTS
 from srm_core.errors import InputError
 from srm_core.metrics import ACCURACY
 from srm_core.records import gates as records
-from srm_core.records.findings import gate_finding, hardest_split
+from srm_core.records.findings import hardest_split
+from srm_core.records.gate_findings import best_gate_finding, gate_finding
 from srm_core.records.gates import GRID, NAMED, Loss, name_of_loss, normalised
 
 app = Typer()
@@ -47,7 +48,8 @@ def gates(
         added = new_part.save(records.gates_part(results, worker.device))
     shown = list(dict.fromkeys([*NAMED, *map(name_of_loss, extra)]))
     for each in results:
-        print(each.description, *gate_finding(each, NAMED["vanilla"]))
+        print(each.description, *gate_finding(each, "vanilla"))
+        print(*best_gate_finding(each))
         split = hardest_split(list(each.scores.hits))
         for method in [*shown, "srm", "oracle"]:
             lead = each.scores.lead(method, "uniform", split).text(ACCURACY)

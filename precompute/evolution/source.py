@@ -88,6 +88,11 @@ def adult_source() -> Source:
 
 
 def source_of(study: Study) -> Source:
+    if study.task == "regression":
+        raise InputError(
+            "Evolution, alignment and gates are for classification, and this study predicts a "
+            "number. Give a study or a table whose target is a class."
+        )
     if PART not in study.parts:
         if study.provenance.get("credit") == adult.CREDIT:
             return adult_source()

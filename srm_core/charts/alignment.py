@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from srm_core.charts import style
+from srm_core.charts.curves import PERCENT_TICKS
 from srm_core.charts.style import Figure
 from srm_core.records.alignment import Alignment, Cell
 from srm_core.records.settings import CLUSTERERS, STARTS
@@ -14,21 +15,29 @@ def alignment_grid(alignment: Alignment, average: str) -> dict[str, Any]:
     """Return the data for frontend/cells.js: a table of r² per start, clusterers by k."""
     counts = sorted({cell.clusters for cell in alignment.cells})
     blocks: dict[str, dict[str, list[dict[str, Any]]]] = {}
+    correlations = {cell: alignment.correlation(cell, average) for cell in alignment.cells}
     for cell in sorted(alignment.cells, key=lambda cell: cell.clusters):
-        r = alignment.correlation(cell, average)
+        r = correlations[cell]
         fewer = f" It found {cell.found} clusters." if cell.found < cell.clusters else ""
         row = blocks.setdefault(STARTS[cell.start], {}).setdefault(CLUSTERERS[cell.clusterer], [])
         row.append(
             {
                 "key": cell.key,
                 "text": f"{r**2:.2f}{'↓' if r < 0 else ''}",
-                "strength": round(r**2, 3),
+                "shade": round(r**2, 3),
                 "label": f"{cell.title}: r² {r**2:.2f}, r {r:+.2f}.{fewer}",
             }
         )
+    columns = [f"k = {count}" for count in counts]
+    numbers = [
+        [cell.clusterer, cell.clusters, cell.start, r, r**2] for cell, r in correlations.items()
+    ]
     return {
-        "columns": [f"k = {count}" for count in counts],
-        "blocks": [[title, list(rows.items())] for title, rows in blocks.items()],
+        "blocks": [
+            {"title": title, "columns": columns, "rows": list(rows.items())}
+            for title, rows in blocks.items()
+        ],
+        "numbers": [["clusterer", "k", "start", "r", "r squared"], *numbers],
     }
 
 
@@ -38,14 +47,16 @@ def scatter_figure(alignment: Alignment, cell: Cell, average: str) -> Figure:
     slope = alignment.correlation(cell, average) * accuracy.std() / (fitness.std() or 1)
     points = {
         "type": "scatter",
+        "name": "ensembles",
         "mode": "markers",
         "x": fitness.tolist(),
         "y": accuracy.tolist(),
         "marker": {"color": style.SRM, "size": 7, "opacity": 0.7},
-        "hovertemplate": "Fitness %{x:.1%}<br>Accuracy %{y:.1%}<extra></extra>",
+        "hovertemplate": "Fitness %{x:.3~%}<br>Accuracy %{y:.2%}<extra></extra>",
     }
     trend = {
         "type": "scatter",
+        "name": "least-squares line",
         "mode": "lines",
         "x": ends.tolist(),
         "y": (accuracy.mean() + slope * (ends - fitness.mean())).tolist(),
@@ -56,6 +67,8 @@ def scatter_figure(alignment: Alignment, cell: Cell, average: str) -> Figure:
         [points, trend],
         340,
         {"l": 64},
-        xaxis=style.value_axis("Out-of-bag fitness", tickformat=".1%", nticks=6, tickangle=0),
-        yaxis=style.value_axis(f"Accuracy on {alignment.split}", tickformat=".1%"),
+        xaxis=style.value_axis(
+            "Out-of-bag fitness", tickformat=PERCENT_TICKS, nticks=6, tickangle=0
+        ),
+        yaxis=style.value_axis(f"Accuracy on {alignment.split}", tickformat=PERCENT_TICKS),
     )

@@ -12,6 +12,7 @@ from srm_core.records.findings import hardest_split, inside_split
 from srm_core.records.history import History
 
 HEIGHT = 290
+PERCENT_TICKS = ".5~%"  # as many decimals as a tick has, so that a narrow range keeps them apart
 DASHES = ("solid", "dash", "dot")
 RUN_COLOURS = ("#e08a00", "#8d6fd1")
 TERM_COLOURS = (style.UNIFORM, "#56b4e9", "#d55e00")
@@ -43,10 +44,19 @@ def run_figures(runs: Sequence[History], prediction: str) -> dict[str, Figure]:
             _line(name, np.array([]), form, style.INK, dash) | {"y": [None]}
             for name, dash in zip(curves(runs[0]), DASHES, strict=False)
         ]
-        return _over_generations([*traces, *key], axis, **look)
+        numbers = [
+            [run.settings.title, name, generation, value]
+            for run in runs
+            for name, values in curves(run).items()
+            for generation, value in enumerate(values.tolist())
+        ]
+        header = ["run", "curve", "generation", axis]
+        return {**_over_generations([*traces, *key], axis, **look), "numbers": [header, *numbers]}
 
     return {
-        "Fitness against true accuracy": overlaid(scores, "Accuracy", ".1%", tickformat=".1~%"),
+        "Fitness against true accuracy": overlaid(
+            scores, "Accuracy", ".1%", tickformat=PERCENT_TICKS
+        ),
         "Diversity of the ensembles": overlaid(
             lambda run: by_fitness(run.diversity, run.fitness),
             "Mean cosine distance",
@@ -94,7 +104,10 @@ def term_figures(runs: Sequence[History], term: str, symbol: str) -> dict[str, F
             lambda run: run.diversity.mean(axis=1), "Mean cosine distance", ".2f", range=[0, 1]
         ),
         "The champion's accuracy": compared(
-            lambda run: run.scores(outside), f"Accuracy on {outside}", ".1%", tickformat=".1%"
+            lambda run: run.scores(outside),
+            f"Accuracy on {outside}",
+            ".1%",
+            tickformat=PERCENT_TICKS,
         ),
     }
 

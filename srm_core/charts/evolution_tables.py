@@ -40,7 +40,7 @@ def table_two_rows(scores: Scoreboard, gates: Sequence[str], chosen: str) -> Tex
         header += [split, "minus Uniform"]
         for method, row in zip(methods, rows, strict=True):
             lead = scores.lead(method, "uniform", split).text(ACCURACY)
-            accuracy = scores.accuracy(method, split).estimate
+            accuracy = scores.mean(method, split)
             row += [f"{100 * accuracy:.2f}", "" if method == "uniform" else lead]
     return TextTable(header, rows, methods.index(chosen))
 
@@ -77,3 +77,18 @@ def presets_table(runs: Mapping[str, Sequence[History]]) -> TextTable:
         rows.append([*row, *("" if preset == reference else each.text(ACCURACY) for each in leads)])
     header = ["Preset", "Diversity (range)", "Unscored clusters", "Fitness", *splits]
     return TextTable([*header, *(f"{each} minus {reference}, points" for each in shifted)], rows)
+
+
+def generations_table(history: History) -> TextTable:
+    """Return the fittest ensemble's scores at each generation, as fractions."""
+    columns = {
+        "fitness": history.fitness.max(axis=1),
+        **{split: history.scores(split) for split in history.schema.splits},
+        "diversity": history.champion(history.diversity),
+        "unscored clusters": history.champion(history.unscored),
+    }
+    rows = [
+        [str(generation), *(f"{values[generation]:.6g}" for values in columns.values())]
+        for generation in range(history.last + 1)
+    ]
+    return TextTable(["generation", *columns], rows)

@@ -1,10 +1,10 @@
-"""What a gate learned: its weights by cluster, its learning curves, and one row's weights."""
+"""What a gate learned: its weights by cluster, and its learning curves."""
 
 import numpy as np
 
 from srm_core.charts import style
 from srm_core.charts.heatmap import marked_heatmap
-from srm_core.charts.style import Figure, as_text, hover
+from srm_core.charts.style import Figure, hover
 from srm_core.records.gates import GateResults, Loss
 
 GATE = "#8d6fd1"
@@ -40,6 +40,7 @@ def learning_figures(results: GateResults, loss: Loss) -> dict[str, Figure]:
             traces.append(
                 {
                     "type": "scatter",
+                    "name": f"Seed {seed + 1}",
                     "mode": "lines+markers",
                     "x": epochs.tolist(),
                     "y": curve[epochs].tolist(),
@@ -51,34 +52,3 @@ def learning_figures(results: GateResults, loss: Loss) -> dict[str, Figure]:
         axes = {"xaxis": style.value_axis("Epoch"), "yaxis": style.value_axis("Loss (nats)")}
         figures[title] = style.figure(traces, 270, {"l": 64}, **axes)
     return figures
-
-
-def row_figures(results: GateResults, loss: Loss, sample: int) -> dict[str, Figure]:
-    """Return the gate's weights on one row, and how likely each expert finds its true class."""
-    in_bag = results.in_bag[list(results.clusters).index(results.samples[sample].cluster)]
-    names = [
-        f"{name}{' •' * bool(seen)}" for name, seen in zip(results.experts, in_bag, strict=True)
-    ]
-    sides = (
-        ("Gate weight", results.sample_weights[results.position(loss), sample], GATE),
-        ("Probability of the true class", results.sample_confidence[sample], style.UNIFORM),
-    )
-    return {
-        title: style.figure(
-            [
-                {
-                    "type": "bar",
-                    "orientation": "h",
-                    "x": values.tolist(),
-                    "y": list(range(len(names))),
-                    "marker": {"color": colour},
-                    **hover([f"{as_text(n)}: {v:.1%}" for n, v in zip(names, values, strict=True)]),
-                }
-            ],
-            64 + len(names) * style.row_pixels(names),
-            {"l": style.name_margin(names), "r": 20},
-            xaxis=style.value_axis(title, tickformat=".0%", range=[0, 1], tickangle=0),
-            yaxis=style.name_axis(names),
-        )
-        for title, values, colour in sides
-    }

@@ -22,6 +22,7 @@ def player_data(history: History, is_growing: bool) -> dict[str, Any]:
         "features": list(schema.features),
         "models": history.settings.models,
         "planned": history.settings.generations if is_growing else history.last,
+        "isGrowing": is_growing,
         "genomes": base64.b64encode(np.packbits(history.genomes).tobytes()).decode(),
         "newborn": base64.b64encode(np.packbits(history.is_newborn).tobytes()).decode(),
         "fitness": rounded(history.fitness),

@@ -1,34 +1,50 @@
-// A heatmap whose cells are radio buttons, so that a click or the arrow keys choose one.
+// The alignment heatmap. Its cells are radio buttons, so that a click or the arrow keys choose one.
 
-import { Reporter, element, keptView } from "./shared.js";
+import { downloadButtons } from "./downloads.js";
+import { gridPicture } from "./grid-picture.js";
+import { element } from "./shared.js";
 
-export default function ({ parentElement, data, setStateValue }) {
-  keptView(parentElement, () => new Cells(data.description)).update(data, setStateValue);
+/** @import { Page } from "./page.js" */
+/** @import { Rows } from "./types.js" */
+/** @typedef {{ key: string, text: string, shade: number, label: string }} Cell */
+/** @typedef {{ title: string, columns: string[], rows: [string, Cell[]][] }} Block */
+/** @typedef {{ blocks: Block[], numbers: Rows, usual: string }} Data */
+
+const COLOUR = "#2b7fd0";
+const CELL_WIDTH = 56;
+
+/**
+ * @param {HTMLElement} root
+ * @param {Page} page
+ */
+export default function (root, page) {
+  /** @type {Data} */
+  let shown;
+  const group = element("div", { class: "srm-cells", role: "radiogroup", "aria-label": "Alignment" });
+  group.addEventListener("change", ({ target }) => {
+    const { value } = /** @type {HTMLInputElement} */ (target);
+    page.set({ cell: value === shown.usual ? null : value });
+  });
+  const svg = () => gridPicture(shown.blocks.map((each) => ({ ...each, colour: COLOUR })), CELL_WIDTH);
+  root.replaceChildren(group, downloadButtons({ name: () => "alignment-grid", svg, rows: () => shown.numbers }));
+
+  return (/** @type {Data} */ data) => {
+    if (data !== shown) group.replaceChildren(...data.blocks.map(block));
+    shown = data;
+    const inputs = [...group.querySelectorAll("input")];
+    const [asked, usual] = [page.field("cell"), data.usual].map((key) => inputs.find(({ value }) => value === key));
+    const chosen = asked ?? usual;
+    if (chosen) chosen.checked = true;
+  };
 }
 
-class Cells {
-  constructor(description) {
-    this.root = element("div", { class: "srm-cells", role: "radiogroup", "aria-label": description });
-    this.reporter = new Reporter(this.root, "choice");
-    this.root.addEventListener("change", ({ target }) => this.reporter.report((this.chosen = target.value)));
-  }
-
-  update({ columns, blocks, chosen }, setStateValue) {
-    const source = JSON.stringify([columns, blocks]);
-    if (source !== this.source) {
-      this.source = source;
-      this.root.replaceChildren(...blocks.map(([title, rows]) => block(title, columns, rows)));
-    }
-    if (this.reporter.isNews(chosen, setStateValue)) this.chosen = chosen;
-    for (const input of this.root.querySelectorAll("input")) input.checked = input.value === this.chosen;
-  }
-}
-
-function block(title, columns, rows) {
-  const cell = ({ key, text, strength, label }) =>
+/** @param {Block} given */
+function block({ title, columns, rows }) {
+  /** @param {Cell} given */
+  const cell = ({ key, text, shade, label }) =>
     element(
       "label",
-      { title: label, style: `--strength: ${strength}` },
+      { title: label, style: `--strength: ${shade}` },
       element("input", { type: "radio", name: "srm-cell", value: key, "aria-label": label }),
       text,
     );

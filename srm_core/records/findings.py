@@ -7,9 +7,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from srm_core.metrics import ACCURACY
-from srm_core.metrics.difference import TAILS
+from srm_core.metrics.difference import TAILS, Difference, trial_interval
 from srm_core.records.alignment import Alignment
-from srm_core.records.gates import GateResults, Loss, name_of_loss
 from srm_core.records.history import History
 from srm_core.records.scoreboard import Scoreboard
 from srm_core.records.settings import PRESETS, STARTS, RunSettings
@@ -17,6 +16,7 @@ from srm_core.records.table_one import RIVALS
 
 BEYOND_CHANCE = 3  # standard errors, as a page may show any of dozens of runs
 WEAK_ALIGNMENT = 0.25
+TERMS = {"alpha": "α", "beta": "β"}
 
 
 def inside_split(splits: Sequence[str]) -> str:
@@ -67,6 +67,65 @@ def repeated_presets(listed: Mapping[str, RunSettings]) -> dict[str, list[str]]:
     return {name: [keys[name][n] for n in shared] for name in order} if len(shared) > 1 else {}
 
 
+def diversity_finding(presets: Mapping[str, Sequence[History]]) -> tuple[str, str]:
+    """Set the most diverse preset against the printed one. Their runs are paired by seed."""
+    diversity = {
+        name: np.array([run.diversity[-1].mean() for run in runs]) for name, runs in presets.items()
+    }
+    best = max((name for name in presets if name != "paper"), key=lambda n: diversity[n].mean())
+    is_kept = trial_interval(diversity[best] - diversity["paper"]).low > 0
+    split, change = _accuracy_change(presets[best], presets["paper"])
+    lead = (
+        f"Yes: the {best} preset keeps it" if is_kept else "No preset detectably keeps more of it"
+    )
+    return f"{lead}, {_effect(change)}.", (
+        f"Diversity ends at {diversity[best].mean():.2f} with {best}, against "
+        f"{diversity['paper'].mean():.2f} as printed. Over {len(presets[best])} seeds, {split} "
+        f"accuracy changes by {change.text(ACCURACY)} points."
+    )
+
+
+def term_finding(
+    shown: Sequence[History], families: Sequence[Sequence[History]], term: str
+) -> tuple[str, str]:
+    """Say what the largest α or β does against the smallest, in one family and over all of them."""
+
+    def aim(run: History) -> float:
+        values = run.diversity[-1] if term == "alpha" else run.cluster_bits[-1].sum(axis=-1)
+        return float(values.mean())
+
+    symbol, what = TERMS[term], "diversity" if term == "alpha" else "the clusters per model"
+    here = ", ".join(
+        f"{aim(run):.2f} at {symbol} = {getattr(run.settings, term):g}" for run in shown
+    )
+    here = f"Here the last generation has {here}."
+    if len(families) < 2:
+        way = "more" if aim(shown[-1]) > aim(shown[0]) else "no more"
+        return f"On one seed, the largest {symbol} ends with {way} of {what}.", here
+    least, most = ([family[end] for family in families] for end in (0, -1))
+    moved = trial_interval(np.subtract(list(map(aim, most)), list(map(aim, least))))
+    verb = "raises" if moved.low > 0 else "lowers" if moved.high < 0 else "does not clearly change"
+    split, change = _accuracy_change(most, least)
+    return f"A large {symbol} {verb} {what}, {_effect(change)}.", (
+        f"{here} Over all {len(families)} settings, the largest {symbol} changes {split} accuracy "
+        f"by {change.text(ACCURACY)} points, with a paired 95% t interval."
+    )
+
+
+def _accuracy_change(runs: Sequence[History], rivals: Sequence[History]) -> tuple[str, Difference]:
+    split = hardest_split(runs[0].schema.splits)
+    ours, theirs = (np.array([run.scores(split)[-1] for run in each]) for each in (runs, rivals))
+    return split, trial_interval(ours - theirs)
+
+
+def _effect(change: Difference) -> str:
+    return {
+        1: "and accuracy rises",
+        0: "with no detectable change in accuracy",
+        -1: "and accuracy falls",
+    }[change.sign(ACCURACY)]
+
+
 def term_families(listed: Mapping[str, RunSettings], term: str) -> dict[RunSettings, list[str]]:
     """Group the runs that differ in `term` alone, by the run in which it is 0."""
     families: dict[RunSettings, list[str]] = {}
@@ -101,21 +160,4 @@ def table_one_finding(scores: Scoreboard) -> tuple[str, str]:
     return (
         f"On test-ood, {default} of {len(others)} methods beat a default XGBoost model,",
         f"and {small} beat one small model of the size that evolution trains.",
-    )
-
-
-def gate_finding(results: GateResults, loss: Loss) -> tuple[str, str]:
-    scores, name = results.scores, name_of_loss(loss)
-    split = hardest_split(list(scores.hits))
-    lead, fixed = (scores.lead(name, rival, split) for rival in ("uniform", "srm"))
-    finding = {
-        1: f"The {name} gate is better than uniform weights",
-        0: f"No detectable difference between the {name} gate and uniform weights",
-        -1: f"Uniform weights are better than the {name} gate",
-    }[lead.sign(ACCURACY)]
-    gated, uniform = (scores.accuracy(each, split).estimate for each in (name, "uniform"))
-    return finding, (
-        f"on {scores.hits[split].shape[1]:,} {split} rows: {gated:.1%} against {uniform:.1%}, a "
-        f"difference of {ACCURACY.change(lead.estimate)} points (95% interval "
-        f"{lead.span(ACCURACY)}). Against SRM's fixed weights it is {fixed.text(ACCURACY)}."
     )

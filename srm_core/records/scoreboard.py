@@ -1,7 +1,7 @@
 """Which held-out rows each method got right, over several seeds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -16,6 +16,7 @@ class Scoreboard:
     methods: Sequence[str]
     hits: Mapping[str, Array]  # by split, (methods, rows): how many seeds got the row right
     by_seed: Array  # (methods, seeds, splits) accuracies
+    _leads: dict[tuple[str, str, str], Difference] = field(default_factory=dict)
 
     @classmethod
     def from_results(cls, results: Mapping[str, Sequence[Mapping[str, Mask]]]) -> "Scoreboard":
@@ -35,13 +36,19 @@ class Scoreboard:
     def seeds(self) -> int:
         return self.by_seed.shape[1]
 
+    def mean(self, method: str, split: str) -> float:
+        return float(self._shares(method, split).mean())
+
     def accuracy(self, method: str, split: str) -> Difference:
         """Return the mean over seeds, with a 95% interval for chance in the rows."""
         shares = self._shares(method, split)
         return share_difference(shares, 0 * shares)
 
     def lead(self, method: str, rival: str, split: str) -> Difference:
-        return share_difference(self._shares(method, split), self._shares(rival, split))
+        if (key := (method, rival, split)) not in self._leads:  # every gate's page lists them all
+            shares = self._shares(method, split), self._shares(rival, split)
+            self._leads[key] = share_difference(*shares)
+        return self._leads[key]
 
     def seed_range(self, method: str, split: str) -> tuple[float, float]:
         values = self.by_seed[self.methods.index(method), :, list(self.hits).index(split)]

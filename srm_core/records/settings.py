@@ -105,7 +105,10 @@ class RunSettings:
                 f"--swaps is {self.swaps}, but an ensemble has {self.models} models. Swap fewer."
             )
         if self.start == "all-but-2" and self.clusters < 3:
-            raise InputError("--start all-but-2 leaves none of 2 clusters. Use 3 or more.")
+            raise InputError(
+                "The start all-but-2 leaves none of 2 clusters to train on. Use 3 or more "
+                "clusters, or another start."
+            )
         # Every model trains on some cluster, and the guard keeps `guard` models off each.
         most_voters = self.models - math.ceil(self.models / self.clusters)
         if self.guard > most_voters:

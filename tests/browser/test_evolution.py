@@ -1,7 +1,10 @@
 """The Evolution and Gates pages, in Chromium."""
 
+import io
 import re
+from urllib.parse import urlsplit
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -9,6 +12,7 @@ from precompute.evolution.champion import champion_study
 from precompute.executors import InProcess
 from srm_core import Study
 from srm_core.records.history import read_runs
+from tests.browser.test_explore import download
 from tests.support.browsing import chromium, server
 from tests.support.evolving import run_of, small_settings, small_source
 
@@ -27,8 +31,8 @@ def page_at(tmp_path_factory):
     champion_study(source, run_of(source, small_settings()), InProcess()).save(folder / "small")
     with server(studies=folder) as (address, _), chromium() as browser:
 
-        def open_page(path):
-            page = browser.new_page(viewport={"width": 1440, "height": 1000})
+        def open_page(path, width=1440, height=1000):
+            page = browser.new_page(viewport={"width": width, "height": height})
             page.set_default_timeout(PATIENCE)
             page.goto(address + path)
             return page
@@ -74,29 +78,85 @@ def test_the_player_draws_the_recorded_genomes_and_its_link_restores_them(page_a
     page.close()
 
 
-def test_your_own_run_on_your_own_table_ends_beside_the_first(page_at):
+def test_two_own_runs_end_side_by_side_and_download(page_at, tmp_path):
     page = page_at("/evolution?study=small&own=open&own-generations=2")
     names = page.locator(".srm-player .name")
     expect(names.last).to_have_text("shade", timeout=PATIENCE)
     assert {"age<30", "*size*", "=noise"} <= set(names.all_inner_texts())
     page.get_by_role("button", name="Start the run").click()
-    expect(page.locator(".srm-key span")).to_have_count(2, timeout=PATIENCE)
-    expect(page.locator(".srm-player h4").last).to_have_text("Guarded EVE-OOD, generations 2")
-    expect(page.get_by_role("progressbar")).to_have_count(0, timeout=PATIENCE)
-    assert "stopped" not in page.inner_text("body")
+    expect(page.get_by_text("Your run 1 finished")).to_be_visible(timeout=PATIENCE)
+    expect(page.get_by_text("A run is temporary")).to_be_visible()
+    expect(page.get_by_role("progressbar")).to_have_count(0)
+
+    page.goto(f"{page.url}&own=open&own-seed=5")
+    page.get_by_role("button", name="Start the run").click()
+    expect(page.get_by_text("Your run 2 finished")).to_be_visible(timeout=PATIENCE)
+    title = "Guarded EVE-OOD, generations 2"
+    expect(page.locator(".srm-player h4")).to_have_text([title, f"{title}, seed 5"])
+    zipped, scores = (
+        download(page, page.get_by_role("button", name=label).last)
+        for label in ("Study (zip)", "Scores (CSV)")
+    )
+    (tmp_path / "run.zip").write_bytes(zipped)
+    (history,) = read_runs(Study.open(tmp_path / "run.zip"))[1].values()
+    assert history.settings.seed == 5
+    listed = pd.read_csv(io.BytesIO(scores))["test-ood"]
+    assert listed.tolist() == pytest.approx(history.scores("test-ood"), abs=1e-5)
     page.close()
 
 
-def test_your_own_run_streams_in_and_can_be_cancelled(page_at):
-    page = page_at("/evolution?own=open&own-generations=50&own-start=all-but-2")
+def test_an_own_run_streams_in_on_either_side_and_only_its_starter_cancels(page_at):
+    page = page_at("/evolution?own=open&own-generations=50&own-start=all-but-2", 1280, 800)
     page.get_by_role("button", name="Start the run").click()
+    expect(page.get_by_text(re.compile("Your run 1. Step . of 3"))).to_be_in_viewport(
+        timeout=PATIENCE
+    )
+    page.wait_for_url(re.compile("own-run="))
+    page.goto(page.url.replace("right=yours", "left=yours"))
     early = re.compile(r"Generation [1-9] of 50")
     expect(page.locator(".srm-player .readout")).to_have_text(early, timeout=PATIENCE)
-    page.wait_for_url(re.compile("own-run="))
-    page.reload()
+
+    stranger = page_at(f"/evolution?{urlsplit(page.url).query}")
+    expect(stranger.get_by_text("Shared run 1. Step")).to_be_visible(timeout=PATIENCE)
+    expect(stranger.get_by_role("button", name="Cancel")).to_have_count(0)
+    stranger.close()
+
     page.get_by_role("button", name="Cancel").click()
     stopped = page.get_by_text(re.compile(r"cancelled. Generations 0 to [1-4]?\d are kept"))
     expect(stopped).to_be_visible(timeout=PATIENCE)
     expect(page.locator(".srm-player section")).to_have_count(2)
     expect(page.locator(".srm-player .readout")).not_to_contain_text("of 50")
+    page.close()
+
+
+def test_a_phone_shows_both_runs_and_a_narrow_axis_has_distinct_ticks(page_at, evolved):
+    page = page_at("/evolution?cell=dbscan-50-at-most-2", 390, 800)
+    page.get_by_role("button", name="Play").evaluate("button => button.scrollIntoView()")
+    for side in (0, 1):
+        expect(
+            page.locator(".srm-player section").nth(side).locator(".strip").first
+        ).to_be_in_viewport()
+    ticks = page.get_by_role("img", name="Accuracy against fitness").locator(".xtick")
+    expect(ticks.nth(1)).to_be_attached(timeout=PATIENCE)
+    assert len(set(ticks.all_text_contents())) == ticks.count()
+
+    player, history = page.locator(".srm-player"), read_runs(evolved)[1]["paper-eve"]
+    genes = pd.read_csv(io.BytesIO(download(page, player.get_by_text("CSV"))))
+    drawn = genes[genes["run"] == "Paper EVE-OOD, generation 30"]["trains on it"]
+    assert drawn.tolist() == history.champion(history.genomes)[-1].T.ravel().tolist()
+    assert download(page, player.get_by_text("PNG")).startswith(b"\x89PNG")
+    page.close()
+
+
+def test_one_row_follows_its_link_and_its_menu(page_at):
+    page = page_at("/gates?row=4448")
+    row = page.locator(".srm-gate-row")
+    expect(row.locator("option:checked")).to_contain_text(
+        "Row 4,448 (test-ood): age 52", timeout=PATIENCE
+    )
+    expect(row.locator(".srm-finding")).to_contain_text("is <=50K. The gate predicts <=50K")
+    row.get_by_label("Row", exact=True).select_option(index=0)
+    expect(row.locator(".srm-finding")).to_contain_text("The true class is >50K")
+    expect(row.locator(".bars .point")).to_have_count(30)
+    assert "row=" not in page.url
     page.close()

@@ -48,7 +48,7 @@ def server(script=ROOT / "app.py", studies=None, port=None):
             stdout=subprocess.DEVNULL,
         )
         try:
-            _wait_for(port, process)
+            wait_for_port(port, process)
             yield f"http://127.0.0.1:{port}", process
         finally:
             process.kill()
@@ -71,14 +71,14 @@ def static_host(folder):
             host.shutdown()
 
 
-def _wait_for(port, process):
+def wait_for_port(port, process):
     deadline = time.monotonic() + 60
     while time.monotonic() < deadline and process.poll() is None:
         with socket.socket() as client:
             if client.connect_ex(("127.0.0.1", port)) == 0:
                 return
         time.sleep(0.1)
-    raise RuntimeError("Streamlit did not start.")
+    raise RuntimeError(f"{process.args[0]} did not start.")
 
 
 def wait_until_drawn(page):

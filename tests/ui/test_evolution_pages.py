@@ -3,19 +3,29 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import ttest_rel
 
 from srm_core import Study
+from srm_core.charts.gate_row import rows_data
+from srm_core.frames.selection import Selection
+from srm_core.metrics import ACCURACY
 from srm_core.records.alignment import Alignment, Cell
-from srm_core.records.findings import alignment_finding, run_finding
-from srm_core.records.gates import read_gates
+from srm_core.records.findings import alignment_finding, run_finding, term_families
+from srm_core.records.gates import NAMED, read_gates
 from srm_core.records.history import read_runs
 from srm_core.records.table_one import printed, read_table_one
+from srm_core.reporting.markup import Markup
+from srm_core.sections import evolution_topics, gates
+from srm_core.solver import Settings
 from srm_core.study import BUNDLED, Part
 from srm_core.study.saving import add_part
-from tests.ui.test_pages import open_app, text_of, url_of
+from srm_core.ui.state import own_runs
+from tests.support.synthetic import regression_arrays
+from tests.ui.test_pages import components, notice, open_app, text_of, url_of
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +95,7 @@ def test_the_alignment_headline_follows_the_numbers():
 def test_bad_values_fall_back():
     bad = {"left": "x", "generation": "99", "ensemble": "7", "cell": "?", "topic": "no"}
     assert url_of(open_app("evolution", **bad)) == {}
-    assert url_of(open_app("gates", alpha="0.3", experts="x", row="-1")) == {}
+    assert url_of(open_app("gates", alpha="0.3", experts="x", rival="?")) == {}
 
 
 def test_the_gate_sliders_choose_from_the_grid(evolved):
@@ -93,7 +103,7 @@ def test_the_gate_sliders_choose_from_the_grid(evolved):
     text = text_of(open_app("gates", experts="specialists", alpha="0.5", beta="0.5", gamma="0"))
     assert "ib-oob gate" in text
     assert f"{scores.accuracy('ib-oob', 'test-ood').estimate:.1%} against" in text
-    assert "nothing to learn" in open_app("gates", gamma="0").info[0].value
+    assert "nothing to learn" in text_of(open_app("gates", gamma="0"))
 
 
 @pytest.mark.parametrize(("page", "command"), [("evolution", "evolve"), ("gates", "gates")])
@@ -123,3 +133,77 @@ def test_one_difference_has_one_interval_on_compare_and_on_gates():
     pages = open_app("compare"), open_app("gates", experts="specialists")
     on_compare, on_gates = (set(re.findall(r"\+1\.56 \(.*?\)", text_of(each))) for each in pages)
     assert len(on_compare) == 1 and on_compare <= on_gates
+
+
+def test_the_diversity_and_term_topics_state_what_the_runs_show(evolved):
+    listed, runs = read_runs(evolved)
+    text = text_of(open_app("evolution", topic="diversity"))
+    assert "the diverse preset keeps it, with no detectable change in accuracy" in text
+
+    families = term_families(listed, "beta").values()
+    most, least = ([runs[keys[end]].scores("test-ood")[-1] for keys in families] for end in (-1, 0))
+    span = " to ".join(map(ACCURACY.change, ttest_rel(most, least).confidence_interval()))
+    text = text_of(open_app("evolution", topic="terms", term="beta"))
+    assert "β lowers the clusters per model, and accuracy falls" in text and f"({span})" in text
+
+
+@pytest.mark.parametrize("query", [{"own-run": "forgotten"}, {}])
+def test_a_link_to_a_run_that_is_gone_says_so_and_shows_no_other(query):
+    app = open_app("evolution", right="yours", **query)
+    assert "The run in this link is gone" in notice(app)
+    assert [run["title"] for run in components(app, "player")[0]["runs"]] == ["Paper EVE-OOD"]
+
+
+def test_the_bar_names_each_stage_and_is_never_full(evolved):
+    whole = read_runs(evolved)[1]["paper-eve"]
+    begun = replace(whole, fitness=whole.fitness[:8])
+    shares, stages = zip(*map(own_runs.progress, (None, begun, whole)), strict=True)
+    assert 0 < shares[0] < shares[1] < shares[2] < 1
+    assert "clustering" in stages[0] and "7 of 30" in stages[1] and "champion" in stages[2]
+
+
+def test_the_forms_errors_name_no_flag():
+    app = open_app("evolution", own="open", **{"own-clusters": "2", "own-start": "all-but-2"})
+    message = app.error[0].value.replace("\\", "").replace("\u2060", "")
+    assert "3 or more clusters" in message and "--" not in message
+
+
+def test_gates_names_the_best_by_validation_lists_all_and_sets_two_against_each_other(evolved):
+    results = read_gates(evolved)["evolved"]
+    means = dict(zip(results.scores.methods, results.scores.by_seed.mean(axis=1), strict=True))
+    on_validation, on_test = (max(results.names, key=lambda n: means[n][at]) for at in (1, 3))
+    text = text_of(open_app("gates", rival="ib-oob"))
+    assert f"19 gates on val-ood is “{on_validation}”" in text and on_validation != on_test
+    assert all(f"<th scope=row>{name}</th>" in text for name in results.names)
+    assert "The vanilla gate is better than the ib-oob gate" in text
+    assert f"{means['vanilla'][3]:.1%} against {means['ib-oob'][3]:.1%}" in text
+
+
+def test_a_rows_prediction_is_the_one_that_was_scored(evolved):
+    results = read_gates(evolved)["evolved"]
+    hits = results.scores.hits["test-ood"][results.scores.methods.index("uniform")]
+    is_right = dict(zip(evolved.splits["test-ood"].row_ids, hits > 0, strict=True))
+    rows = rows_data(results, NAMED["vanilla"], evolved.classes)["rows"][:50]
+    said = [row["predictions"].endswith("right.") for row in rows]
+    assert said == [is_right[int(row["id"])] for row in rows] and not all(said)
+    assert not any(
+        each.cluster in row["title"] for each, row in zip(results.samples, rows, strict=False)
+    )
+
+
+def test_a_site_shows_single_rows_of_bundled_studies_only(evolved):
+    def html(is_bundled, make=gates.site_page):
+        selection = Selection("s", evolved, "test-ood", Settings(), is_bundled=is_bundled)
+        return Markup().html(make(selection))
+
+    value = read_gates(evolved)["evolved"].samples[0].values["fnlwgt"]
+    assert f"fnlwgt {value}" in html(True)
+    assert f"fnlwgt {value}" not in html(False) and "holds no row of your data" in html(False)
+    assert 'data-module="player"' in html(False, evolution_topics.site_page)
+
+
+@pytest.mark.parametrize("page", ["evolution", "gates"])
+def test_a_regression_study_is_told_that_these_pages_are_for_classes(studies_folder, page):
+    Study.from_arrays(**regression_arrays()).save(studies_folder / "prices")
+    app = open_app(page, study="prices")
+    assert "are for classification" in text_of(app) and not app.code

@@ -1,14 +1,12 @@
 """What the Evolution and Gates pages share: their study, and what to say when it lacks a part."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import streamlit as st
 
-from srm_core.charts.style import Figure
-from srm_core.records import alignment, gates, history
+from srm_core.records import gates, history
+from srm_core.sections.evolution import SPLITS_NOTE
 from srm_core.study import Study
-from srm_core.ui import components
 from srm_core.ui.state import caches
 from srm_core.ui.state.studies import pick_study, switch_study, visible_studies
 from srm_core.ui.state.url import UrlState
@@ -18,7 +16,6 @@ HOME = "adult-evolved"
 EVOLVE = "python -m precompute evolve TABLE --target COL --out studies/NAME"
 ADDED_BY = {
     history.PART: ("no evolution run", EVOLVE),
-    alignment.PART: ("no alignment grid", "python -m precompute align studies/NAME"),
     gates.PART: ("no gates", "python -m precompute gates studies/NAME"),
 }
 
@@ -39,12 +36,7 @@ def introduce_study(url: UrlState, question: str, introduction: str) -> NamedStu
             "SRM Lab.",
         )
         name, study = pick_study(url, HOME)
-        paragraph(
-            "val-id and test-id are held-out rows that are distributed as the training rows are. "
-            "val-ood and test-ood are out of distribution: from environments that no model saw.",
-            "note",
-            "The splits.",
-        )
+        paragraph(SPLITS_NOTE, "note", "The splits.")
     st.title(question, anchor=False)
     paragraph(f"{study.description} {introduction}", "note", f"{study.title or name}.")
     return NamedStudy(name, study)
@@ -54,12 +46,11 @@ def has_part(url: UrlState, named: NamedStudy, part: str) -> bool:
     """If the study lacks the part, say how to add it and offer a study that has it."""
     if part in named.study.parts:
         return True
-    lack, command = ADDED_BY[part]
-    is_evolved = history.PART in named.study.parts
-    commands = [command] if is_evolved or part == history.PART else [EVOLVE, command]
-    how = "This adds that part:" if is_evolved else "Make a study with that part from your table:"
-    paragraph(how, "finding", f"This study has {lack}.")
-    st.code("\n".join(commands), "sh", wrap_lines=True)
+    if named.study.task == "regression":
+        about = "This study predicts a number, so use Explore, Compare and Recommend for it."
+        paragraph(about, "finding", "Evolution and gates are for classification.")
+    else:
+        _how_to_add(named.study, part)
 
     others = caches.readable_studies(visible_studies())
     if part in others.get(HOME, named.study).parts:
@@ -73,11 +64,10 @@ def has_part(url: UrlState, named: NamedStudy, part: str) -> bool:
     return False
 
 
-def figure_grid(key: str, figures: Mapping[str, Figure]) -> None:
-    """Show titled figures, two to a row."""
-    for position, (title, figure) in enumerate(figures.items()):
-        if position % 2 == 0:
-            columns = st.columns(2, gap="medium")
-        with columns[position % 2]:
-            paragraph("", "fact", title)
-            components.chart(f"{key}-{position}", figure, title)
+def _how_to_add(study: Study, part: str) -> None:
+    lack, command = ADDED_BY[part]
+    is_evolved = history.PART in study.parts
+    commands = [command] if is_evolved or part == history.PART else [EVOLVE, command]
+    how = "This adds them:" if is_evolved else "Make one from a table whose target is a class:"
+    paragraph(how, "finding", f"This study has {lack}.")
+    st.code("\n".join(commands), "sh", wrap_lines=True)

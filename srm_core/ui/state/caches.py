@@ -5,17 +5,12 @@ from pathlib import Path
 from srm_core.caching import shared
 from srm_core.errors import InputError
 from srm_core.evaluation import ablations, benchmark, comparison
-from srm_core.records import alignment, gates, history, table_one
 from srm_core.study import Study
 from srm_core.study.files import MANIFEST
 
 compare = shared(32)(comparison.compare)
 ablate = shared(64)(ablations.ablate)
 run_trials = shared(16)(benchmark.run_trials)
-read_runs = shared(8)(history.read_runs)
-read_alignment = shared(8)(alignment.read_alignment)
-read_gates = shared(8)(gates.read_gates)
-read_table_one = shared(8)(table_one.read_table_one)
 
 
 def open_study(folder: Path) -> Study:

@@ -89,6 +89,9 @@ def test_table_two_agrees_with_the_study_and_ignores_test_labels():
     seen = study.pool.details[0]["trained_on"]["cluster"]
     assert list(np.compress(evolved.in_bag[:, 0], evolved.clusters)) == seen
     assert evolved.mean_weights.sum(axis=-1) == pytest.approx(np.ones((1, 4)), abs=1e-5)
+    labels = [source.design.labels.names.index(each.label) for each in evolved.samples]
+    kept = evolved.sample_probabilities[np.arange(len(labels)), :, labels]
+    assert np.array_equal(kept, evolved.sample_confidence)
 
     tests = np.concatenate(list(source.design.evaluation.values()))
     flipped = gated(with_flipped_labels(source, tests))["evolved"]
