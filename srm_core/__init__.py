@@ -6,12 +6,14 @@ The names below are the public interface. Everything in the submodules is intern
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from srm_core.aiming import Plan, recommend
-from srm_core.api import solve
-from srm_core.comparing import Comparison, compare
-from srm_core.errors import InputError
-from srm_core.solver import Solution
-from srm_core.study import Destination, Scores, Study
+if TYPE_CHECKING:
+    from srm_core.aiming import Plan, recommend
+    from srm_core.api import solve
+    from srm_core.comparing import Comparison, compare
+    from srm_core.ensemble import SRMEnsemble, SRMRegressor
+    from srm_core.errors import InputError
+    from srm_core.solver import Solution
+    from srm_core.study import Destination, Scores, Study
 
 __all__ = [
     "Comparison",
@@ -28,12 +30,24 @@ __all__ = [
     "solve",
 ]
 
-if TYPE_CHECKING:
-    from srm_core.ensemble import SRMEnsemble, SRMRegressor
-else:
+_HOMES = {
+    "aiming": ("Plan", "recommend"),
+    "api": ("solve",),
+    "comparing": ("Comparison", "compare"),
+    "ensemble": ("SRMEnsemble", "SRMRegressor"),
+    "errors": ("InputError",),
+    "solver": ("Solution",),
+    "study": ("Destination", "Scores", "Study"),
+}
 
-    def __getattr__(name: str) -> type:
-        """Import scikit-learn only for those who use it: the app starts faster without."""
-        if name not in ("SRMEnsemble", "SRMRegressor"):
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module("srm_core.ensemble"), name)
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Import each name at first use, so that a command loads only the libraries it needs."""
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"srm_core.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

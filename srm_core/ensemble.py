@@ -10,11 +10,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
+from srm_core import aiming
 from srm_core import members as pool
 from srm_core.api import solve
 from srm_core.arrays import Array, Matrix, Vector
-from srm_core.errors import InputError, require_one_of
-from srm_core.study import Study, checks
+from srm_core.errors import InputError, listing, require_one_of
+from srm_core.solver import Settings
+from srm_core.study import Destination, Study, checks
 from srm_core.tasks import TASKS
 
 GRAPHS = ("features", "outputs")
@@ -31,10 +33,10 @@ SOLVER_OPTIONS = (
 
 
 class _Ensemble(BaseEstimator):
-    """What the classifier and the regressor share. Each says how to read outputs and labels."""
+    """What the classifier and the regressor share."""
 
     _task: ClassVar[str]
-    _member_kind: ClassVar[str]
+    recommend = ordered = False  # for older pickles
     # A router passes them on unless it is told not to.
     __metadata_request__fit: ClassVar = {"environments": True}
 
@@ -51,6 +53,8 @@ class _Ensemble(BaseEstimator):
         combine: str = "probabilities",
         shrinkage: float = 0.0,
         graph: str = "features",
+        recommend: bool = False,
+        ordered: bool = False,
     ) -> None:
         self.estimators = estimators
         self.lam = lam
@@ -62,6 +66,8 @@ class _Ensemble(BaseEstimator):
         self.combine = combine
         self.shrinkage = shrinkage
         self.graph = graph
+        self.recommend = recommend
+        self.ordered = ordered
 
     def fit(
         self,
@@ -69,6 +75,7 @@ class _Ensemble(BaseEstimator):
         y: ArrayLike,
         environments: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
+        destination: tuple[Any, ArrayLike] | None = None,
     ) -> Self:
         """Find the weights, on rows that the members did not train on.
 
@@ -78,9 +85,13 @@ class _Ensemble(BaseEstimator):
             environments: (rows,), such as each row's year or site. Without them there is no
                 shift to guard against: the weights minimise the mean loss, with a warning.
             sample_weight: (rows,), as in `Study.from_arrays`.
+            destination: With `recommend=True`, (X, y) of some rows from where the ensemble will
+                run. That y may have gaps, as None or NaN.
         """
         require_one_of(self.graph, GRAPHS, "source of the graph called")
-        members = pool.named_members(self.estimators, self._member_kind)
+        options = {name: getattr(self, name) for name in SOLVER_OPTIONS}
+        self._check_recommending(options, destination)
+        members = pool.named_members(self.estimators)
         if y is None:
             raise InputError("fit requires y to be passed, but the target y is None.")
         y = column_or_1d(y, warn=True)
@@ -96,23 +107,49 @@ class _Ensemble(BaseEstimator):
             environments = np.full(rows, "all")
         elif np.shape(environments) == (rows, 1):  # such as frame[["site"]]
             environments = np.ravel(environments)
-        arrays, classes = self._arrays(members, X, y)
-        features = pool.table_features(X) if self.graph == "features" else None
+        classes = pool.member_classes(members, y) if self._task == "classification" else None
+        outputs, labels = _outputs_and_labels(members, classes, X, y)
         study = Study.from_arrays(
-            **arrays,
+            probabilities=None if classes is None else outputs,
+            predictions=outputs if classes is None else None,
+            labels=labels,
             environments=environments,
-            features=features and features[0],
+            features=pool.table_features(X) if self.graph == "features" else None,
             model_names=list(members),
+            class_names=None if classes is None else classes.tolist(),
             sample_weight=sample_weight,
+            ordered=self.ordered,
         )
-        self.solution_ = solve(study, **{name: getattr(self, name) for name in SOLVER_OPTIONS})
-        self.weights_, self._members = self.solution_.weights, members
+        if self.recommend:
+            there = destination and Destination(
+                *_outputs_and_labels(members, classes, *destination)
+            )
+            self.plan_ = aiming.recommend(study, there)
+            self.solution_, self.weights_ = self.plan_.solution, self.plan_.weights
+        else:
+            vars(self).pop("plan_", None)
+            self.solution_ = solve(study, **options)
+            self.weights_ = self.solution_.weights
+        self._members = members
         self._record_inputs(X, classes)
         return self
 
-    def _arrays(self, members: pool.Members, X: Any, y: Array) -> tuple[dict[str, Any], Any]:
-        """Return the outputs and labels for `Study.from_arrays`, and the classes or None."""
-        raise NotImplementedError
+    def _check_recommending(self, options: Mapping[str, Any], destination: object) -> None:
+        if destination is not None and not self.recommend:
+            raise InputError("destination= is for recommend=True. Set that, or leave it out.")
+        if destination is not None and not (
+            isinstance(destination, tuple) and len(destination) == 2
+        ):
+            raise InputError("destination must be a pair, (X, y). That y may have gaps.")
+        changed = [
+            name
+            for name, value in options.items()
+            if not np.array_equal(value, getattr(Settings, name))
+        ]
+        if self.recommend and changed:
+            raise InputError(
+                f"recommend=True chooses its own settings. Leave out {listing(changed)}."
+            )
 
     def _record_inputs(self, X: Any, classes: Array | None) -> None:
         first, shape = next(iter(self._members.values())), pool.shape_of(X)
@@ -139,6 +176,8 @@ class _Ensemble(BaseEstimator):
             )
 
     def _combined(self, predictions: Array) -> Array:
+        if hasattr(self, "plan_"):
+            return self.plan_.predict(predictions)
         return TASKS[self._task].combine(predictions, self.weights_, self.solution_.combine)
 
     def __sklearn_clone__(self) -> Self:
@@ -158,6 +197,15 @@ class _Ensemble(BaseEstimator):
         return tags
 
 
+def _outputs_and_labels(
+    members: pool.Members, classes: Array | None, X: Any, y: ArrayLike | None
+) -> tuple[Array, Any]:
+    if classes is None:
+        return pool.member_values(members, X), y
+    labels = None if y is None else pool.spelt_as(classes, np.asarray(y, dtype=object).ravel())
+    return pool.member_probabilities(members, classes, X), labels
+
+
 class SRMEnsemble(ClassifierMixin, _Ensemble):
     """Weight fitted classifiers by Structure-informed Risk Minimization.
 
@@ -171,11 +219,14 @@ class SRMEnsemble(ClassifierMixin, _Ensemble):
         graph: Build the graph from the "features" in X, or from the members' "outputs". The
             outputs are also used when X is sparse, or is not a table.
         lam, tau, divergence, prior, keep_edges, distance, combine, shrinkage: As in `solve`.
+        recommend: Deploy what the function `recommend` does, instead of solving with the above.
+        ordered: The environments are periods, in sorted order, and the next one is the aim.
 
     Attributes:
         weights_: (members,), summing to 1.
         classes_: Every class that a member knows, sorted.
         solution_: The whole `Solution`, with the adversary's mixture and the gap.
+        plan_: With `recommend=True`, the `Plan`, with its reasons and its backtest.
 
     >>> from sklearn.datasets import make_classification
     >>> from sklearn.linear_model import LogisticRegression
@@ -186,13 +237,8 @@ class SRMEnsemble(ClassifierMixin, _Ensemble):
     ((2,), (5, 2))
     """
 
-    _task, _member_kind = "classification", "classifier"
+    _task = "classification"
     classes_: Array
-
-    def _arrays(self, members: pool.Members, X: Any, y: Array) -> tuple[dict[str, Any], Any]:
-        classes, labels = pool.encode_labels(members, y)
-        probabilities = pool.member_probabilities(members, classes, X)
-        return {"probabilities": probabilities, "labels": labels}, classes
 
     def predict_proba(self, X: Any) -> Matrix:
         """Return (rows, classes), in the order of `classes_`."""
@@ -222,10 +268,7 @@ class SRMRegressor(RegressorMixin, _Ensemble):
     ((2,), (5,))
     """
 
-    _task, _member_kind = "regression", "regressor"
-
-    def _arrays(self, members: pool.Members, X: Any, y: Array) -> tuple[dict[str, Any], Any]:
-        return {"predictions": pool.member_values(members, X), "labels": y}, None
+    _task = "regression"
 
     def predict(self, X: Any) -> Vector:
         """Return (rows,) of values."""

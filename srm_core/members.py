@@ -8,18 +8,18 @@ import pandas as pd
 from scipy.sparse import issparse
 from sklearn.exceptions import NotFittedError
 
-from srm_core.arrays import Array, Indices, Matrix
+from srm_core.arrays import Array, Matrix
 from srm_core.errors import InputError, listing
 from srm_core.readers.features import graph_features
 
 Members = Mapping[str, Any]
 
 
-def named_members(estimators: Any, kind: str) -> dict[str, Any]:
+def named_members(estimators: Any) -> dict[str, Any]:
     if isinstance(estimators, Mapping):
         estimators = list(estimators.items())
     if not isinstance(estimators, list | tuple) or not estimators:
-        raise InputError(f"estimators must be a list or a dictionary of fitted {kind}s.")
+        raise InputError("estimators must be a list or a dictionary of fitted models.")
     pairs = [
         each if isinstance(each, tuple) else (f"{type(each).__name__} {number}", each)
         for number, each in enumerate(estimators, 1)
@@ -30,8 +30,8 @@ def named_members(estimators: Any, kind: str) -> dict[str, Any]:
     return members
 
 
-def encode_labels(members: Members, y: Array) -> tuple[Array, Indices]:
-    """Return every class that a member knows, sorted, and each label's position among them."""
+def member_classes(members: Members, y: Array) -> Array:
+    """Return every class that a member knows, sorted."""
     if (is_missing := pd.isna(y)).any():
         raise InputError(f"y is missing at row {is_missing.argmax()}. Fill or drop that row.")
     # Compared as Python does it, where 1, 1.0 and True are one label.
@@ -53,15 +53,20 @@ def encode_labels(members: Members, y: Array) -> tuple[Array, Indices]:
                 f"and has {_quoted(own - present)}, which y lacks. Code y and every member's "
                 "labels in the same way."
             )
-    classes = np.unique(np.concatenate([member.classes_ for member in members.values()]))
-    positions = {label: position for position, label in enumerate(classes.tolist())}
-    labels = np.array([positions.get(label, -1) for label in y.tolist()])
-    if labels[row := int(labels.argmin())] < 0:
-        raise InputError(
-            f"The label {y.tolist()[row]!r} at row {row} is unknown: the members predict "
-            f"{_quoted(classes.tolist())}. Correct it, or add a member."
-        )
-    return classes, labels
+    return np.unique(np.concatenate([member.classes_ for member in members.values()]))
+
+
+def spelt_as(classes: Array, y: Array) -> list[Any]:
+    """Return the labels as `classes` spells them, such as True for 1, with None for a blank."""
+    spelling = {label: label for label in classes.tolist()}
+    labels = np.where(pd.isna(y), None, y).tolist()  # type: ignore[call-overload]
+    for row, label in enumerate(labels):
+        if label is not None and label not in spelling:
+            raise InputError(
+                f"The label {label!r} at row {row} is unknown: the members predict "
+                f"{_quoted(spelling)}. Correct it, or add a member."
+            )
+    return [spelling.get(label) for label in labels]
 
 
 def member_probabilities(members: Members, classes: Array, X: Any) -> Array:
@@ -90,25 +95,19 @@ def member_values(members: Members, X: Any) -> Matrix:
     return np.stack(values)
 
 
-def table_features(*tables: Any) -> list[Matrix] | None:
-    """Return each table's graph features, scaled as the first's. None if they are not tables."""
-    if any(issparse(X) or len(shape_of(X)) != 2 for X in tables):
+def table_features(X: Any) -> Matrix | None:
+    """Return the graph's features, or None if X is not a dense table."""
+    if issparse(X) or len(shape_of(X)) != 2:
         return None
-    frames = [
-        pd.DataFrame(
-            X if hasattr(X, "columns") else np.asarray(X) if hasattr(X, "__array__") else X
-        )
-        for X in tables
-    ]
-    frame = pd.concat(frames, ignore_index=True)[frames[0].columns] if tables[1:] else frames[0]
+    is_array = hasattr(X, "__array__") and not hasattr(X, "columns")
+    frame = pd.DataFrame(np.asarray(X) if is_array else X)
     columns = {
         position: column.astype(float).replace([np.inf, -np.inf], np.nan)
         if column.dtype.kind in "fiu"
         else column.astype(object).map(str)
         for position, (_, column) in enumerate(frame.infer_objects().items())
     }
-    features = graph_features(pd.DataFrame(columns), np.arange(len(frames[0])), without=[])
-    return np.split(features, np.cumsum([len(each) for each in frames[:-1]]))
+    return graph_features(pd.DataFrame(columns), np.arange(len(frame)), without=[])
 
 
 def shape_of(X: Any) -> tuple[int, ...]:

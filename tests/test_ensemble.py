@@ -21,7 +21,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, scale
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeRegressor
 
-from srm_core import InputError, SRMEnsemble, SRMRegressor, Study, solve
+from srm_core import Destination, InputError, SRMEnsemble, SRMRegressor, Study, recommend, solve
 
 pytestmark = pytest.mark.filterwarnings("error:The fitting rows look like")
 
@@ -175,3 +175,37 @@ def test_training_rows_get_a_warning_and_new_rows_none(members, regressors):
         ensemble.fit(X[NEW], y[NEW], SITES[NEW])
         with pytest.warns(UserWarning, match=f"look like training rows of {name}"):
             ensemble.fit(X[SEEN], y[SEEN], SITES[SEEN])
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_both_estimators_can_deploy_what_recommend_does(members, regressors, ordered):
+    here, there = np.arange(200, 540), np.arange(540, 600)
+    for kind, pool, y, key, method in [
+        (SRMEnsemble, members, Y, "probabilities", "predict_proba"),
+        (SRMRegressor, regressors, VALUES + 1, "predictions", "predict"),
+    ]:
+        outputs = np.array([getattr(each, method)(X) for each in pool])
+        few = [*y[there][:40], *[None] * 20]
+        study = Study.from_arrays(
+            **{key: outputs[:, here]}, labels=y[here], environments=SITES[here], ordered=ordered
+        )
+        plan = recommend(study, Destination(outputs[:, there], few))
+        ensemble = clone(kind(pool, recommend=True, ordered=ordered, graph="outputs"))
+        ensemble.fit(X[here], y[here], SITES[here], destination=(X[there], few))
+        found = getattr(pickle.loads(pickle.dumps(ensemble)), method)(X)
+        assert_allclose(found, plan.predict(outputs))
+        assert not np.allclose(found, np.tensordot(ensemble.weights_, outputs, 1), atol=1e-4)
+        assert not hasattr(
+            ensemble.set_params(recommend=False).fit(X[here], y[here], SITES[here]), "plan_"
+        )
+
+
+def test_options_that_recommend_would_ignore_are_refused(members):
+    for options, destination, message in [
+        ({"recommend": True, "lam": 3, "prior": [1, 2]}, None, "Leave out lam, prior"),
+        ({}, (X, Y), "for recommend=True"),
+        ({"recommend": True}, X, "must be a pair"),
+        ({"recommend": True}, (X[:2], ["a", 1]), "label 1 at row 1 is unknown"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            SRMEnsemble(members, **options).fit(X[NEW], Y[NEW], SITES[NEW], destination=destination)

@@ -7,7 +7,7 @@ from srm_core.errors import listing
 from srm_core.study.contents import Contents
 from srm_core.study.pieces import Split
 
-LEAST_ROWS = 50
+LEAST_ROWS = 100  # on fewer, held-out rows show the same signs by chance
 MOST_ROWS = 5000  # that are looked at
 
 
@@ -54,5 +54,6 @@ def _too_close(fit: Split) -> Mask:
     # A forest moves each training row most of the way to its label, which leaves a small copy of
     # another model's errors. On new rows the correlation below stayed under 0.65 in trials.
     added = np.maximum(own.T - 2 * products + own, 0)
-    is_copy = (products - own > 0.65 * np.sqrt(own * added)) & (3 * own < own.T)
+    least = 0.65 + 0.6 / np.sqrt(len(fit))
+    is_copy = (products - own > least * np.sqrt(own * added)) & (3 * own < own.T)
     return is_exact | is_balanced | is_copy.any(axis=1)
