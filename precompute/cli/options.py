@@ -26,7 +26,8 @@ def command_as_typed() -> str:
 
 def save_study(study: Study, folder: Path, overwrite: bool) -> str:
     """Write a study, and return a sentence on what it holds."""
-    console.print(f"The classes are: {listing(study.classes)}.")
+    if study.classes:
+        console.print(f"The classes are: {listing(study.classes)}.")
     console.print("Measuring the distances between environments…")
     study.save(folder, overwrite=overwrite)
     splits = ", ".join(f"{len(split):,} {name}" for name, split in study.splits.items())

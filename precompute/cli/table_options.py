@@ -7,7 +7,19 @@ from typing import Annotated, Any
 from typer import Argument, Option
 from typer.core import TyperCommand
 
-LISTS = ("--holdout", "--environment", "--features", "--ignore", "--keep")
+LISTS = ("--holdout", "--environment", "--features", "--ignore", "--keep", "--id")
+
+
+class TaskName(StrEnum):
+    CLASSIFICATION = "classification"
+    REGRESSION = "regression"
+
+
+class PeriodName(StrEnum):
+    YEAR = "year"
+    QUARTER = "quarter"
+    MONTH = "month"
+    DAY = "day"
 
 
 class DecimalMark(StrEnum):
@@ -15,8 +27,8 @@ class DecimalMark(StrEnum):
     COMMA = ","
 
 
-TableFile = Annotated[Path, Argument(help="A CSV, TSV, Parquet or xlsx file, with a header.")]
-Target = Annotated[str, Option(metavar="COL", help="The column of classes to predict.")]
+TableFile = Annotated[Path, Argument(help="A CSV, xlsx, Parquet or similar file, with a header.")]
+Target = Annotated[str, Option(metavar="COL", help="The column to predict.")]
 Environments = Annotated[
     list[str] | None,
     Option(
@@ -43,16 +55,34 @@ Ignore = Annotated[list[str] | None, Option(metavar="COL ...", help="Columns to 
 Decimal = Annotated[
     DecimalMark | None, Option(help="The decimal mark, if the file could be read with either.")
 ]
+Task = Annotated[
+    TaskName | None,
+    Option(help="By default classification, unless the target has too many numbers for that."),
+]
+Ordered = Annotated[
+    bool | None,
+    Option(
+        "--ordered/--unordered",
+        help="Whether the environments are periods. By default, years and dates are.",
+        show_default=False,
+    ),
+]
+Period = Annotated[PeriodName | None, Option(help="Round the environments' dates to this.")]
+KeepInputs = Annotated[
+    bool, Option("--keep-inputs", help="Keep each row's features, to explain why a score drops.")
+]
 
 
 class TakesLists(TyperCommand):
     """Reads `--ignore a b` as `--ignore a --ignore b`, which is all that Typer takes."""
 
+    lists: tuple[str, ...] = LISTS
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         spread: list[str] = []
         for word in args:
             option = spread[-2] if len(spread) > 1 else ""
-            if option in LISTS and not word.startswith("--") and not Path(word).is_file():
+            if option in self.lists and not word.startswith("--") and not Path(word).is_file():
                 spread.append(option)
             spread.append(word)
         return super().parse_args(ctx, spread)

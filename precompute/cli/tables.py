@@ -2,10 +2,11 @@
 
 import shlex
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,6 +22,7 @@ from precompute.cli.options import (
     save_study,
 )
 from precompute.cli.table_options import (
+    LISTS,
     Clusters,
     Decimal,
     Environments,
@@ -28,11 +30,16 @@ from precompute.cli.table_options import (
     Holdout,
     HoldoutColumn,
     Ignore,
+    KeepInputs,
+    Ordered,
+    Period,
     TableFile,
     TakesLists,
     Target,
+    Task,
 )
 from precompute.progress import console
+from srm_core.arrays import Array
 from srm_core.cli.solver_options import SolverCommand, StudyName
 from srm_core.errors import InputError, listing
 from srm_core.evaluation.tuning import solve_with
@@ -40,8 +47,10 @@ from srm_core.output import save_text
 from srm_core.reporting.weights import read_weights
 from srm_core.solver import Settings
 from srm_core.study import Study
+from srm_core.study.builder import make_provenance
 from srm_core.study.catalog import locate
 from srm_core.study.saving import reserved_file, reserved_folder
+from srm_core.tasks import TASKS
 
 app = Typer()
 
@@ -65,6 +74,10 @@ def table(
     pool: Annotated[
         PoolKind, Option(help="Whether each model sees all environments or a few.")
     ] = PoolKind.EVEN,
+    task: Task = None,
+    ordered: Ordered = None,
+    period: Period = None,
+    keep_inputs: KeepInputs = False,
     decimal: Decimal = None,
     seed: Seed = 0,
     jobs: Jobs = 1,
@@ -89,6 +102,10 @@ def table(
             holdout_column=holdout_column,
             clusters=clusters,
             ignore=ignore or [],
+            task=task and task.value,
+            ordered=ordered,
+            period=period and period.value,
+            with_destination=True,
         )
         held_out = design.held_out.take(design.evaluation["test-ood"]).names
         with open_executor(jobs, scheduler) as executor:
@@ -97,18 +114,25 @@ def table(
                 pool=pool.value,
                 seed=seed,
                 executor=executor,
+                keep_inputs=keep_inputs,
                 command=command_as_typed(),
                 **labelling(file, target, design.holdout_column, held_out, seed),
             )
         _finish(study, out, overwrite)
 
 
-@app.command(cls=TakesLists)
+class PredictionsCommand(TakesLists):
+    lists = (*LISTS, "--model", "--model-column")
+
+
+@app.command(cls=PredictionsCommand)
 def predictions(
-    file: Annotated[Path, Argument(help="A CSV, TSV, Parquet, xlsx or .npz file.")],
+    file: Annotated[
+        list[Path], Argument(help="A table or an .npz file, or a file per model and one of labels.")
+    ],
     out: Out,
     target: Annotated[
-        str | None, Option(metavar="COL", help="The column of true classes; labels in an .npz.")
+        str | None, Option(metavar="COL", help="The column of true values; labels in an .npz.")
     ] = None,
     environment: Environments = None,
     holdout: Holdout = None,
@@ -123,36 +147,74 @@ def predictions(
         Option(metavar="LABEL", help="What one column a model predicts, if not the last label."),
     ] = None,
     logits: Annotated[bool, Option("--logits", help="The predictions are logits.")] = False,
+    percent: Annotated[bool, Option("--percent", help="The predictions run to 100.")] = False,
+    model: Annotated[
+        list[str] | None,
+        Option(metavar="NAME ...", help="The models or their columns, if not all."),
+    ] = None,
+    model_column: Annotated[
+        list[str] | None, Option(metavar="COL ...", help="In a long table: what names the models.")
+    ] = None,
+    id_column: Annotated[
+        list[str] | None,
+        Option("--id", metavar="COL ...", help="What matches the rows of different models."),
+    ] = None,
     clusters: Clusters = None,
     ignore: Ignore = None,
+    task: Task = None,
+    ordered: Ordered = None,
+    period: Period = None,
+    keep_inputs: KeepInputs = False,
     decimal: Decimal = None,
     seed: Seed = 0,
     overwrite: Overwrite = False,
 ) -> None:
     """Cache the predictions of models trained elsewhere, made on rows that they did not train on.
 
-    Give each model one column for two classes, or columns such as forest:cat for more.
+    A column per model or per class, a long table and a file per model are all recognised.
     """
-    from srm_core.readers.formats.arrays import is_npz
+    from precompute.tables.clusters import cluster_grouping
+    from srm_core.readers.destinations import with_contents
+    from srm_core.readers.inputs import open_inputs
+    from srm_core.readers.predictions import read_predictions
+    from srm_core.readers.roles import Roles, scale_of
+    from srm_core.readers.studies import study_of_predictions
 
+    roles = Roles(
+        target=target or "",
+        environments=environment or [],
+        holdout=holdout or [],
+        holdout_column=holdout_column,
+        group=group,
+        clusters=clusters,
+        ignore=ignore or [],
+        decimal=decimal and decimal.value,
+        task=task and task.value,
+        ordered=ordered,
+        period=period and period.value,
+        features=features or [],
+        models=model or [],
+        model_columns=model_column or [],
+        ids=id_column or [],
+        positive=positive,
+        scale=scale_of(logits, percent),
+    )
     with reserved_folder(out, overwrite):
-        if target is None and not is_npz(file.name):
-            raise InputError(
-                f"Name the column of {file.name} that has the true classes with --target."
-            )
-        from precompute.predictions.build import read_predictions, study_of_predictions
-        from srm_core.readers.roles import Roles
-
-        target = target or "labels"
-        roles = Roles(
-            target, environment or [], holdout or [], holdout_column, group, clusters, ignore or []
+        console.print(f"Reading {listing((each.name for each in file), 5)}…")
+        found = read_predictions(open_inputs(with_contents(file), roles), roles)
+        provenance = make_provenance(command_as_typed(), seed)
+        cluster = partial(cluster_grouping, seed=seed)
+        study = study_of_predictions(found, provenance, keep_inputs, cluster)
+        for note in (*study.provenance["notes"], f"The models are: {listing(study.models)}."):
+            console.print(note)
+        about = labelling(
+            Path(found.data.table.name),
+            found.roles.target,
+            found.roles.holdout_column or "",
+            study.grouping().held_out,
+            seed,
         )
-        console.print(f"Reading {file.name}…")
-        found = read_predictions(file, roles, features or [], logits, decimal and decimal.value)
-        study = study_of_predictions(found, positive, seed, command_as_typed())
-        column = found.data.roles.holdout_column or ""
-        labels = labelling(file, target, column, study.grouping().held_out, seed)
-        _finish(replace(study, **labels), out, overwrite)
+        _finish(replace(study, **about), out, overwrite)
 
 
 class PredictCommand(SolverCommand, TakesLists):
@@ -163,10 +225,16 @@ class PredictCommand(SolverCommand, TakesLists):
 def predict(
     context: Context,
     study: StudyName,
-    file: Annotated[Path, Argument(help="New rows, with the columns that the pool trained on.")],
+    file: Annotated[
+        list[Path], Argument(help="New rows: the pool's input columns, or its models' predictions.")
+    ],
     weights: Annotated[
-        Path | None, Option(metavar="FILE", help="JSON from the app or from srm-lab solve --json.")
+        Path | None,
+        Option("--weights", "--plan", metavar="FILE", help="Weights or a plan, as JSON."),
     ] = None,
+    members: Annotated[
+        bool, Option("--members", help="Write each model's predictions, to use as a destination.")
+    ] = False,
     keep: Annotated[
         list[str] | None, Option(metavar="COL ...", help="Columns to copy, such as an identifier.")
     ] = None,
@@ -174,31 +242,38 @@ def predict(
     decimal: Decimal = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Score new rows with a study's pool and SRM's weights, as CSV."""
-    from precompute.predictions.scoring import scored_csv
+    """Score new rows with SRM's weights or a saved plan, as CSV."""
+    from precompute.predictions.scoring import ensemble_csv, members_csv, read_rows
 
     settings = context.obj
     if weights and settings != Settings():
         raise InputError("--weights already settles the weights. Leave out the solver's options.")
-    inputs = [file, locate(study), *filter(None, [weights])]
+    if members and (weights or settings != Settings()):
+        raise InputError("--members combines nothing. Leave out the weights and solver's options.")
+    inputs = [*file, locate(study), *filter(None, [weights])]
     with reserved_file(out, overwrite, inputs) if out else nullcontext():
         opened = Study.open(study)
-        if weights:
-            shares, combine = read_weights(weights, opened)
+        combine = None if members else _ensemble(opened, weights, settings)
+        rows = read_rows(opened, file, decimal and decimal.value)
+        if combine is None:
+            pieces = members_csv(opened, rows, keep or [])
         else:
-            solution = solve_with(opened, settings)
-            shares, combine = (
-                opened.pool_weights(solution.weights, solution.models),
-                solution.combine,
-            )
-        pieces: Iterable[str] = scored_csv(
-            opened, file, shares, combine, keep or [], decimal and decimal.value
-        )
+            pieces = ensemble_csv(opened, rows, combine, keep or [])
         if out:
             save_text(out, pieces)
             console.print(f"Wrote {out}.")
         else:
             sys.stdout.buffer.writelines(piece.encode() for piece in pieces)
+
+
+def _ensemble(study: Study, saved: Path | None, settings: Settings) -> Callable[[Array], Array]:
+    """Return the function from the whole pool's predictions to the ensemble's."""
+    if saved is None:
+        solution = solve_with(study, settings)
+        shares, how = study.pool_weights(solution.weights, solution.models), solution.combine
+    else:
+        shares, how = read_weights(saved, study)
+    return partial(TASKS[study.task].combine, weights=shares, how=how)
 
 
 def labelling(
@@ -217,4 +292,6 @@ def labelling(
 
 def _finish(study: Study, out: Path, overwrite: bool) -> None:
     print(save_study(study, out, overwrite))
+    if study.destination is not None:
+        console.print(f"For what to deploy: srm-lab recommend {shlex.quote(str(out))}")
     console.print(f"For the verdict: srm-lab compare {shlex.quote(str(out))}")

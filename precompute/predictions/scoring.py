@@ -1,112 +1,146 @@
-"""Score new rows with a study's saved pool."""
+"""Score new rows: with a study's saved pool, or from its models' predictions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-import xgboost
 
 from precompute.progress import console
-from precompute.tables.boosting import pool_logits
 from precompute.tables.encoding import Encoding
-from srm_core.arrays import Array, Vector
+from srm_core.arrays import Array
 from srm_core.charts.text_table import TextTable
 from srm_core.errors import InputError, listing
-from srm_core.readers import Table, read_table
-from srm_core.readers.outputs import class_key
-from srm_core.readers.values import require_numbers, typed_columns
+from srm_core.readers import Table
+from srm_core.readers.destinations import read_new_rows, saved_columns, with_contents
+from srm_core.readers.formats.arrays import Arrays
+from srm_core.readers.inputs import open_inputs
+from srm_core.readers.table import quoted
+from srm_core.readers.values import as_trained
 from srm_core.study import Study
 from srm_core.study.files import reporting_damage
-from srm_core.study.pieces import BLOCK_VALUES, by_class, probabilities_of
-from srm_core.tasks import TASKS
+from srm_core.study.pieces import BLOCK_VALUES, predictions_from
+
+if TYPE_CHECKING:
+    from precompute.tables.boosting import Booster
 
 
-def load_pool(study: Study) -> tuple[Encoding, list[xgboost.Booster]]:
+@dataclass(frozen=True)
+class Rows:
+    table: Table
+    predictions: Callable[[slice], Array]  # every model's, on some of the rows
+
+
+def saved_encoding(study: Study) -> Encoding | None:
     part = study.parts.get("models")
     if part is None or part.description.get("library") != "xgboost":
+        return None
+    with reporting_damage(Path("models")):
+        return Encoding(dict(part.description["columns"]))
+
+
+def load_pool(study: Study) -> tuple[Encoding, list["Booster"]]:
+    from precompute.tables.boosting import Booster  # a study of predictions needs no XGBoost
+
+    if (encoding := saved_encoding(study)) is None:
         raise InputError(
-            "This study holds predictions but no XGBoost models, so it cannot score new rows. "
-            "Apply the weights from `srm-lab solve` to your own models, or train a pool with "
-            "`python -m precompute table`."
+            "This study holds predictions but no XGBoost models, so it cannot score a table. "
+            "Train a pool with `srm-precompute table`."
         )
     with reporting_damage(Path("models")):
-        saved = [part.files[f"{number}.ubj"] for number in range(len(study.models))]
-        boosters = [xgboost.Booster(model_file=bytearray(each)) for each in saved]
-        return Encoding(dict(part.description["columns"])), boosters
+        saved = [study.parts["models"].files[f"{n}.ubj"] for n in range(len(study.models))]
+        return encoding, [Booster(model_file=bytearray(each)) for each in saved]
 
 
 def table_logits(study: Study, inputs: pd.DataFrame) -> Array:
     """Return the saved pool's logits on rows that are typed as its training rows were."""
+    from precompute.tables.boosting import pool_logits
+
     encoding, boosters = load_pool(study)
     return pool_logits(boosters, encoding.codes(inputs))
 
 
-def scored_csv(
-    study: Study,
-    path: Path,
-    weights: Vector,
-    combine: str,
-    keep: Sequence[str],
-    decimal: str | None,
-) -> Iterator[str]:
-    """Check the whole file, then return its scores as pieces of CSV."""
-    encoding, boosters = load_pool(study)
-    table = read_table(path, expected=list(encoding.categories))
-    kept = table.columns(keep)
-    copied = pd.DataFrame({each: table.text(each) for each in kept}, table.cells.index)
-    for note in table.notes:
+def read_rows(study: Study, paths: Sequence[Path], decimal: str | None) -> Rows:
+    """Check the whole of the files, so that no half result is ever written."""
+    encoding, roles = saved_encoding(study), replace(saved_columns(study)[0], decimal=decimal)
+    expected = [*study.models, *(encoding.categories if encoding else ())]
+    inputs = open_inputs(with_contents(paths), replace(roles, models=expected))
+    if encoding and not isinstance(inputs, Arrays) and len(inputs) == 1:
+        [table] = inputs
+        missing = [name for name in encoding.categories if table.find(name) is None]
+        if not missing:
+            return _scored_by_trees(study, table, decimal)
+        if not any(header.startswith(tuple(study.models)) for header in table.cells):
+            raise InputError(
+                f"{table.name} has no column {quoted(missing)}, which the models were trained on. "
+                f"Add it; blank cells count as missing. The file has: {listing(table.cells)}."
+            )
+    new = read_new_rows(inputs, study, roles)
+    for note in (*new.cases.notes, *new.notes):
         console.print(note)
-    inputs = encoding.codes(_inputs(table, encoding, decimal))
-    used = np.flatnonzero(weights)
-    header = [table.unit, *copied, "prediction", *(f"probability:{c}" for c in study.classes)]
-    step = max(1, BLOCK_VALUES // (len(boosters) * len(study.classes)))
-
-    def piece(start: int) -> str:
-        logits = pool_logits([boosters[each] for each in used], inputs[start : start + step])
-        each_model = probabilities_of(by_class(logits)).transpose(0, 2, 1)
-        probabilities = TASKS["classification"].combine(each_model, weights[used], combine)
-        lines = copied.iloc[start : start + step].itertuples(name=None)
-        first, *rest = (
-            [*map(str, line), study.classes[row.argmax()], *(f"{each:.6g}" for each in row)]
-            for line, row in zip(lines, probabilities, strict=True)
-        )
-        return TextTable(first, rest).csv()
-
-    return chain([TextTable(header, []).csv()], map(piece, range(0, len(inputs), step)))
+    return Rows(new.cases, lambda rows: new.predictions[:, rows])
 
 
-def _inputs(table: Table, encoding: Encoding, decimal: str | None) -> pd.DataFrame:
-    """Type each column as it was in training, whatever these few rows would suggest."""
-    if missing := [repr(name) for name in encoding.categories if table.find(name) is None]:
-        raise InputError(
-            f"{table.name} has no column {listing(missing)}, which the models were trained on. "
-            f"Add it; blank cells count as missing. The file has: {listing(table.cells)}."
-        )
-    numeric = [table.column(name) for name, known in encoding.categories.items() if known is None]
-    typed, _ = typed_columns(table.with_columns(numeric), decimal)
-    why = "The models were trained on numbers there. Correct it, or leave it blank."
-    return pd.DataFrame(
-        {
-            name: require_numbers(table, typed[table.column(name)], why)
-            if known is None
-            else _known_names(table.text(table.column(name)), known)
-            for name, known in encoding.categories.items()
-        }
+def _scored_by_trees(study: Study, table: Table, decimal: str | None) -> Rows:
+    from precompute.tables.boosting import pool_logits
+
+    encoding, boosters = load_pool(study)
+    frame, unseen = as_trained(table, encoding.categories, decimal)
+    for note in (*table.notes, *unseen):
+        console.print(note)
+    inputs = encoding.codes(frame)
+    return Rows(
+        table, lambda rows: predictions_from(pool_logits(boosters, inputs[rows]), study.task)
     )
 
 
-def _known_names(column: pd.Series, known: Sequence[str]) -> pd.Series:
-    exact, spelling = set(known), {class_key(name): name for name in known}
-    names = {
-        value: value if value in exact else spelling.get(class_key(value))
-        for value in column.unique()
-    }
-    if unseen := [value for value, name in names.items() if name is None and value]:
-        console.print(
-            f"Column {column.name!r} has values that no model saw, in "
-            f"{column.isin(unseen).sum():,} of {len(column):,} rows: "
-            f"{listing(map(repr, unseen), 3)}. They count as missing."
-        )
-    return column.astype(object).map(names)
+def ensemble_csv(
+    study: Study, rows: Rows, predict: Callable[[Array], Array], keep: Sequence[str]
+) -> Iterator[str]:
+    def cells(predictions: Array) -> list[list[str]]:
+        combined = predict(predictions)
+        if not study.classes:
+            return [[f"{value:.10g}"] for value in combined]
+        return [[study.classes[row.argmax()], *(f"{p:.6g}" for p in row)] for row in combined]
+
+    header = ["prediction", *(f"probability:{name}" for name in study.classes)]
+    return _csv(study, rows, rows.table.columns(keep), header, cells)
+
+
+def members_csv(study: Study, rows: Rows, keep: Sequence[str]) -> Iterator[str]:
+    """Each model's predictions, with the labels and features that make them a destination."""
+
+    def cells(predictions: Array) -> list[list[str]]:
+        by_row = np.moveaxis(predictions, 1, 0).reshape(predictions.shape[1], -1)
+        return [[f"{value:.10g}" for value in row] for row in by_row]
+
+    roles, scaling = saved_columns(study)
+    known = rows.table.present([roles.target, *roles.environments, *(scaling or ())])
+    kept = list(dict.fromkeys([*rows.table.columns(keep), *known]))
+    header = [f"{model}:{name}" for model in study.models for name in study.classes]
+    return _csv(study, rows, kept, header or study.models, cells)
+
+
+def _csv(
+    study: Study,
+    rows: Rows,
+    kept: Sequence[str],
+    header: Sequence[str],
+    cells: Callable[[Array], list[list[str]]],
+) -> Iterator[str]:
+    table = rows.table
+    copied = pd.DataFrame({name: table.text(name) for name in kept}, table.cells.index)
+    step = max(1, BLOCK_VALUES // (len(study.models) * max(len(study.classes), 1)))
+
+    def piece(start: int) -> str:
+        block = slice(start, start + step)
+        lines, own = copied.iloc[block].itertuples(name=None), cells(rows.predictions(block))
+        first, *rest = ([*map(str, line), *row] for line, row in zip(lines, own, strict=True))
+        return TextTable(first, rest).csv()
+
+    unit = table.unit if table.unit not in kept else f"{table.unit} number"
+    top = TextTable([unit, *kept, *header], []).csv()
+    return chain([top], map(piece, range(0, len(copied), step)))

@@ -3,16 +3,16 @@
 from typing import Any
 
 import numpy as np
-import xgboost
 
 from precompute.executors import Executor, InProcess
 from precompute.progress import tracked
-from precompute.tables.boosting import pool_logits
+from precompute.tables.boosting import Booster, pool_logits
 from precompute.tables.design import Design
 from precompute.tables.encoding import Encoding
 from precompute.tables.pools import DESCRIPTIONS, Member, plan_pool, train_member
 from srm_core.arrays import Indices
-from srm_core.readers.features import graph_features
+from srm_core.readers.features import fit_scaling, scaled
+from srm_core.readers.studies import COLUMNS, columns_part
 from srm_core.study import Part, Pool, Study
 from srm_core.study.builder import SplitOutputs, build_study, make_provenance
 from srm_core.study.building import Categories
@@ -53,7 +53,7 @@ def _on(values: Categories, rows: Indices) -> Categories:
 def study_of_pool(
     design: Design,
     pool: Pool,
-    boosters: list[xgboost.Booster],
+    boosters: list[Booster],
     encoding: Encoding,
     *,
     seed: int,
@@ -62,13 +62,20 @@ def study_of_pool(
     precision: type[np.floating] = np.float32,
     **about: Any,
 ) -> Study:
-    """`about` has the study's title, description and tags."""
+    """`about` has the study's title, description and tags, and perhaps `keep_inputs`."""
     inputs, known = encoding.codes(design.inputs), np.union1d(design.train, design.fit)
 
     def outputs(rows: Indices) -> SplitOutputs:
         return SplitOutputs(rows, pool_logits(boosters, inputs[rows]).astype(precision))
 
     models = {f"{number}.ubj": bytes(each.save_raw("ubj")) for number, each in enumerate(boosters)}
+    parts = {"models": Part({"library": "xgboost", "columns": encoding.categories}, models)}
+    scalings = {
+        name: fit_scaling(design.inputs, known, [name, design.holdout_column])
+        for name in design.groupings
+    }
+    if design.roles:
+        parts[COLUMNS] = columns_part(design.roles, next(iter(scalings.values())))
     provenance = make_provenance(command, seed, credit, ["xgboost", "xgboost-cpu", "pandas"])
     return build_study(
         pool=pool,
@@ -77,16 +84,16 @@ def study_of_pool(
         splits={name: outputs(rows) for name, rows in design.evaluation.items() if len(rows)},
         groups=design.groups,
         groupings={
-            name: (each, graph_features(design.inputs, known, [name, design.holdout_column]))
+            name: (each, scaled(design.inputs, scalings[name]))
             for name, each in design.groupings.items()
         },
         held_out=design.held_out,
         provenance={**provenance, "notes": list(design.notes)} if design.notes else provenance,
         moment_rows=known,
         unranked_groups=design.unranked_groups,
-        precision=np.float32,
-        parts={"models": Part({"library": "xgboost", "columns": encoding.categories}, models)},
-        **about,
+        precision=np.float32 if pool.classes else np.float64,
+        parts=parts,
+        **{"ordered": design.is_ordered, **about},
     )
 
 

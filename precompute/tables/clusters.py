@@ -2,11 +2,10 @@
 
 import pandas as pd
 
-from precompute.clustering.clusters import cluster_rows
 from srm_core.arrays import Indices
 from srm_core.errors import InputError
+from srm_core.readers.labelled import LabelledTable
 from srm_core.readers.options import Option
-from srm_core.readers.roles import LabelledTable
 from srm_core.study.building import Categories
 
 USUAL_CLUSTERS, ROWS_PER_CLUSTER = 10, 50
@@ -19,6 +18,8 @@ def cluster_grouping(
     count = data.roles.clusters
     if count is None and data.roles.environments:
         return {}
+    from precompute.clustering.clusters import cluster_rows  # scikit-learn is slow to import
+
     distinct = len(frame.iloc[rows].drop_duplicates())
     count = count or max(2, min(len(rows) // ROWS_PER_CLUSTER, USUAL_CLUSTERS, distinct))
     if distinct < count:

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from srm_core.arrays import Indices
+from srm_core.readers.roles import Roles
 from srm_core.study.building import Categories
 
 
 @dataclass(frozen=True)
 class Design:
     inputs: pd.DataFrame  # what the models see
-    labels: Categories
+    labels: Categories  # for regression: no names, and the values in place of codes
     train: Indices  # the pool's rows
     fit: Indices  # the weights' rows
     evaluation: Mapping[str, Indices]
@@ -24,6 +25,8 @@ class Design:
     holdout_column: str  # stays out of every graph
     unranked_groups: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # on what was left out or may mislead; the study keeps them
+    is_ordered: bool = False  # the first grouping's environments are periods
+    roles: Roles | None = None  # of a user's file, so that later ones are read alike
 
 
 def split_environments(

@@ -5,9 +5,8 @@ from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
-import xgboost
 
-from precompute.tables.boosting import train_booster
+from precompute.tables.boosting import Booster, train_booster
 from srm_core.arrays import Matrix
 from srm_core.errors import InputError
 from srm_core.readers.options import Option
@@ -29,7 +28,7 @@ class Member:
     trained_on: tuple[str, ...] | None = None  # environments; None means all
 
 
-def train_member(rows: tuple[Matrix, Categories, Categories], member: Member) -> xgboost.Booster:
+def train_member(rows: tuple[Matrix, Categories, Categories], member: Member) -> Booster:
     """`rows` has the training rows' inputs, labels and environments."""
     inputs, labels, environments = rows
     seen = [environments.names.index(name) for name in member.trained_on or environments.names]

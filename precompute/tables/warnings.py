@@ -1,39 +1,36 @@
 """Point out what in a table would make a study's scores misleading."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
-from sklearn.tree import DecisionTreeClassifier
 
 from precompute.tables.encoding import Encoding
 from srm_core.arrays import Indices
-from srm_core.errors import listing
 from srm_core.readers.features import is_numeric
 from srm_core.readers.guessing import is_identifier
+from srm_core.readers.labelled import LabelledTable
+from srm_core.readers.layouts.columns import correlation
 from srm_core.readers.options import Option
-from srm_core.readers.roles import LabelledTable
 from srm_core.study.building import Categories
 
-LEAST_FITTING_ROWS = 20
 MOSTLY_UNSEEN = 0.9
 SAMPLE_ROWS = 6000
+LEAKING_CORRELATION = 0.995
 LEAST_ERRORS = 10  # that guessing the commonest class must make, for the test to mean anything
 SHARE_OF_ERRORS = 0.05  # what a leaking column leaves of them
 
 
 def misleading_columns(
-    inputs: pd.DataFrame, labels: Indices, train: Indices, held_out: Indices
+    inputs: pd.DataFrame, labels: Categories, train: Indices, held_out: Indices
 ) -> list[str]:
     """Return a sentence for each column that gives the target away, or can only be memorised."""
     rows = np.random.default_rng(0).permutation(train)[:SAMPLE_ROWS]
     sample = inputs.iloc[rows]
     codes = Encoding.fit(sample).codes(sample)
-    notes = []
+    notes, leak = [], _leak_of_classes if labels.names else _leak_of_values
     for position, (name, column) in enumerate(inputs.items()):
-        if (accuracy := _leak_accuracy(codes[:, [position]], labels[rows])) is not None:
+        if score := leak(codes[:, position], labels.codes[rows]):
             notes.append(
-                f"Column {name!r} alone gives the target away ({accuracy:.1%} right). If it is "
+                f"Column {name!r} alone gives the target away ({score}). If it is "
                 f"not known at the time of a prediction, leave it out with {Option.IGNORE}."
             )
         elif is_identifier(column):
@@ -51,25 +48,11 @@ def misleading_columns(
     return notes
 
 
-def thin_environments(groupings: Mapping[str, Categories], fit: Indices) -> list[str]:
-    """Return a sentence for each grouping whose risks rest on a handful of rows."""
-    notes = []
-    for name, environments in groupings.items():
-        fitted = environments.take(fit)
-        sizes = zip(fitted.names, np.bincount(fitted.codes), strict=True)
-        if thin := [each for each, size in sizes if size < LEAST_FITTING_ROWS]:
-            notes.append(
-                f"There are under {LEAST_FITTING_ROWS} fitting rows in {len(thin)} of the "
-                f"{len(fitted.names)} environments by {name}: {listing(map(repr, thin), 3)}. "
-                "Such a risk is mostly chance, which the adversary will chase. Merge small ones if "
-                "you can."
-            )
-    return notes
-
-
 def lone_labels(data: LabelledTable, labels: Categories) -> list[str]:
     """Return a sentence if a class has one row: a typing mistake, or a row of units or remarks."""
-    counts = np.bincount(labels.codes[data.usable])
+    if not labels.names:
+        return []
+    counts = np.bincount(labels.codes[labels.codes >= 0])
     if not len(lone := np.flatnonzero(counts == 1)):
         return []
     return [
@@ -79,8 +62,16 @@ def lone_labels(data: LabelledTable, labels: Categories) -> list[str]:
     ]
 
 
-def _leak_accuracy(column: np.ndarray, labels: Indices) -> float | None:
+def _leak_of_values(column: np.ndarray, labels: np.ndarray) -> str | None:
+    agreement = correlation(*pd.DataFrame([column, labels]).T.rank().to_numpy().T)
+    is_leak = abs(agreement) > LEAKING_CORRELATION and np.isfinite(column).mean() > 0.5
+    return f"rank correlation {agreement:.3f}" if is_leak else None
+
+
+def _leak_of_classes(column: np.ndarray, labels: Indices) -> str | None:
     """Fit a tree to one column on half of the rows. Return its accuracy if that is near perfect."""
+    from sklearn.tree import DecisionTreeClassifier  # slow to import
+
     half = len(labels) // 2
     guessing = len(labels[half:]) - np.bincount(labels[half:]).max()
     if guessing < LEAST_ERRORS:
@@ -88,4 +79,5 @@ def _leak_accuracy(column: np.ndarray, labels: Indices) -> float | None:
     ranks = np.unique(column, return_inverse=True)[1].reshape(-1, 1)  # finite, with NaN last
     tree = DecisionTreeClassifier(min_samples_leaf=2, random_state=0)
     is_wrong = tree.fit(ranks[:half], labels[:half]).predict(ranks[half:]) != labels[half:]
-    return float(1 - is_wrong.mean()) if is_wrong.sum() <= SHARE_OF_ERRORS * guessing else None
+    is_leak = is_wrong.sum() <= SHARE_OF_ERRORS * guessing
+    return f"{1 - is_wrong.mean():.1%} right" if is_leak else None

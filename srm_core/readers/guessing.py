@@ -1,17 +1,45 @@
 """Guess what a table's columns are for. A guess is shown to the user, never applied silently."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from srm_core.readers.table import TEXT, Table
+
 IDENTIFIER_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "row", "rownames", "rowid"}
-LEAST_ROWS = 20
+MODEL_WORDS = {"model", "models", "learner", "algorithm", "classifier", "estimator", "wflow"}
+# The likeliest first.
+TARGET_WORDS = (
+    "truth true actual observed obs target label labels y outcome response class churn churned "
+    "survived default"
+)
+PREDICTION_WORDS = {"pred", "preds", "predict", "predicted", "prediction", "predictions", "hat"}
+ENVIRONMENT_WORDS = (
+    "environment environments env domain site sites hospital year quarter month season region "
+    "country state city market store cohort batch source occupation"
+)
+LEAST_ROWS, FIRST_ROWS = 20, 500
 
 
 def words_of(header: str) -> set[str]:
     """Return the words of a header such as customerID or order_year."""
     return set(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).casefold()))
+
+
+def likeliest(headers: Sequence[str], words: str) -> str | None:
+    """Return the header with the earliest of the words, among those that name no prediction."""
+    plain = {each: words_of(each) for each in headers if not words_of(each) & PREDICTION_WORDS}
+    return next((each for word in words.split() for each in plain if word in plain[each]), None)
+
+
+def has_fractions(table: Table, header: str) -> bool:
+    """Say, from its first rows, whether a column holds numbers that are not whole."""
+    first = table.cells[header].head(FIRST_ROWS)
+    if first.dtype != TEXT:
+        return bool((first.dropna() % 1).any())
+    return bool(first.str.fullmatch(r"[+-]?\d*[.,]\d*[1-9]\d*([eE][+-]?\d+)? ?%?").any())
 
 
 def is_identifier(column: pd.Series) -> bool:

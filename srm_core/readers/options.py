@@ -1,31 +1,53 @@
-"""How a message names an option: as a command's flag, or as a control of the upload form."""
+"""How a message names an option: as a flag, a control of the upload form, or an argument."""
 
 import os
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import Enum
 
-INTERFACES = ("command", "form")
+from srm_core.errors import listing
+
+INTERFACES = ("command", "form", "python")
 # The app sets the variable for the commands that it runs.
 DEFAULT = os.environ.get("SRM_LAB_INTERFACE", "command")
 _interface = ContextVar("interface", default=DEFAULT)
 
 
 class Option(Enum):
-    TARGET = "--target", "“Target”"
-    ENVIRONMENT = "--environment", "“Environments”"
-    CLUSTERS = "--clusters", "clusters"
-    FEATURES = "--features", "“Features for the graph”"
-    IGNORE = "--ignore", "“Leave out”"
-    POSITIVE = "--positive", "“Probability of”"
-    DECIMAL = "--decimal . or --decimal ,", "“Decimal mark”"
-    EVEN_POOL = "--pool even", "“Generalists”"
-    ADD_LOGITS = "add --logits", "tick “These are logits”"
-    DROP_LOGITS = "Leave out --logits", "Untick “These are logits”"
+    TARGET = "--target", "“Target”", "target="
+    ENVIRONMENT = "--environment", "“Environments”", "environment="
+    HOLDOUT = "--holdout", "“Hold out”", "holdout="
+    HOLDOUT_COLUMN = "--holdout-column", "a holdout column", "holdout_column="
+    CLUSTERS = "--clusters", "clusters", "clusters"
+    PERIOD = "--period", "“Dates by”", "period="
+    FEATURES = "--features", "“Features for the graph”", "features="
+    IGNORE = "--ignore", "“Leave out”", "ignore="
+    MODELS = "--model", "“Models”", "models="
+    MODEL_COLUMN = "--model-column", "“Column of model names”", "model_column="
+    ID = "--id", "“Row identifier”", "id_column="
+    POSITIVE = "--positive", "“Probability of”", "positive="
+    DECIMAL = "--decimal . or --decimal ,", "“Decimal mark”", "a column of floats"
+    EVEN_POOL = "--pool even", "“Generalists”", "an even pool"
+    KEEP_INPUTS = "--keep-inputs", "Keeping the inputs", "keep_inputs=True"
+    ADD_REGRESSION = "add --task regression", "choose “Numbers”", 'pass task="regression"'
+    ADD_ORDERED = "add --ordered", "tick “These are periods”", "pass ordered=True"
+    ADD_UNORDERED = "add --unordered", "untick “These are periods”", "pass ordered=False"
+    ADD_PERCENT = "add --percent", "choose “Percentages”", "pass percent=True"
+    ADD_LOGITS = "add --logits", "choose “Logits”", "pass logits=True"
+    DROP_LOGITS = "Leave out --logits", "Choose “Probabilities”", "Leave out logits=True"
 
     def __str__(self) -> str:
         return self.value[INTERFACES.index(_interface.get())]
+
+    def set_to(self, values: Sequence[str]) -> str:
+        """Spell the option with its values, ready to copy."""
+        return {
+            "command": f"{self} {shlex.join(values)}",
+            "form": f"{listing(map(repr, values))} in {self}",
+            "python": f"{self}{list(values)!r}",
+        }[_interface.get()]
 
 
 @contextmanager

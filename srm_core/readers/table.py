@@ -1,13 +1,15 @@
 """What every kind of file is read into: named columns of text, or of stored numbers."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 
 import pandas as pd
 
-from srm_core.errors import require_one_of
+from srm_core.errors import listing, require_one_of
 
 TEXT = "string[pyarrow]"  # a tenth of the memory of Python's strings
 
@@ -20,13 +22,25 @@ class Table:
     unit: str = "row"  # what the index counts
     separator: str | None = None  # None where numbers are stored as such, so with a point
     stored_as_text: frozenset[str] = frozenset()  # in a format that gives each column a type
+    index: pd.Series | None = None  # a column without a header that tells the rows apart
+
+    @property
+    def stem(self) -> str:
+        return stem_of(self.name) if "." in self.name or " " not in self.name else "model"
 
     def find(self, name: str) -> str | None:
         """Return the header that `name` means, whatever its case and padding."""
         if name in self.cells:
             return name
-        matches = [header for header in self.cells if folded(header) == folded(name)]
+        matches = self._by_folded.get(folded(name), [])
         return matches[0] if len(matches) == 1 else None
+
+    @cached_property
+    def _by_folded(self) -> dict[str, list[str]]:
+        headers: dict[str, list[str]] = {}
+        for header in self.cells:
+            headers.setdefault(folded(header), []).append(header)
+        return headers
 
     def column(self, name: str) -> str:
         header = self.find(name) or name
@@ -38,6 +52,14 @@ class Table:
         listed = chain(*([name] if self.find(name) else name.split(",") for name in names))
         return list(dict.fromkeys(map(self.column, listed)))
 
+    def present(self, names: Iterable[str]) -> list[str]:
+        """As `columns`, but pass over the names that are not here."""
+        listed = chain(*([name] if self.find(name) else name.split(",") for name in names))
+        return list(dict.fromkeys(filter(None, map(self.find, listed))))
+
+    def without(self, names: Iterable[str]) -> "Table":
+        return replace(self, cells=self.cells.drop(columns=self.present(names)))
+
     def text(self, header: str) -> pd.Series:
         column = self.cells[header]
         return column if column.dtype == TEXT else column.astype(TEXT).fillna("")
@@ -45,12 +67,15 @@ class Table:
     def with_columns(self, headers: Iterable[str]) -> "Table":
         return replace(self, cells=self.cells[list(headers)])
 
-    def blanked(self, is_blank: pd.Series) -> "Table":
+    def blanked(self, is_blank: pd.Series, headers: Iterable[str] | None = None) -> "Table":
         """Empty some rows. They keep their place, so that row ids still match the file."""
         if not is_blank.any():
             return self
-        cells = self.cells.mask(is_blank, axis="index")
-        return replace(self, cells=cells.fillna(dict.fromkeys(cells.select_dtypes(TEXT), "")))
+        emptied = {
+            name: self.cells[name].mask(is_blank, "" if self.cells[name].dtype == TEXT else None)
+            for name in headers or self.cells
+        }
+        return replace(self, cells=pd.DataFrame({**self.cells, **emptied}))
 
     def place(self, is_wrong: pd.Series) -> str:
         """Say where the first marked cell of a column is."""
@@ -61,6 +86,18 @@ def tidied(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
     return text.strip()
+
+
+def stem_of(file: str) -> str:
+    return re.sub(r"\.[^\W\d]\w{0,6}(\.(gz|bz2|xz|zst|zip))?$", "", file, flags=re.IGNORECASE)
+
+
+def quoted(names: Iterable[str], most: int = 20) -> str:
+    return listing((repr(str(name)) for name in names), most)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def folded(name: str) -> str:

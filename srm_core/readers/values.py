@@ -1,6 +1,6 @@
 """Tell numbers from text in a table's columns, without guessing where a guess could be wrong."""
 
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,11 +9,12 @@ import pandas as pd
 from srm_core.arrays import Mask, Vector
 from srm_core.errors import InputError
 from srm_core.readers.options import Option
-from srm_core.readers.table import TEXT, Table
+from srm_core.readers.table import TEXT, Table, folded, quoted
 
 # Missing only among numbers: as text, NA may be North America.
 MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "--", "–", "—", "."]
-SPREADSHEET_ERROR = r"#[A-Z/0]+[!?]"
+NO_TARGET = ("na", "n/a", "#n/a", "nan", "null", "?")
+MISSING_CODE = r"#[A-Z/0]+[!?]|\.[a-zA-Z_]"  # a spreadsheet's errors, and Stata's or SAS's gaps
 DECORATION = r"[\s'’$€£¥%]"
 FORMS = {
     mark: rf"[+-]?((\d+|[1-9]\d{{0,2}}(\{other}\d{{2,3}})*\{other}\d{{3}})(\{mark}\d*)?|\{mark}\d+)"
@@ -35,7 +36,7 @@ class DistinctValues:
     def bare(self) -> pd.Series:
         """The values that are not missing, without units and spacing."""
         values = self.values
-        kept = values[~values.str.lower().isin(MISSING) & ~_matches(values, SPREADSHEET_ERROR)]
+        kept = values[~values.str.lower().isin(MISSING) & ~_matches(values, MISSING_CODE)]
         if _matches(kept, r"-?[\d.,]+([eE]-?\d+)?").all():
             return kept
         plain = kept.str.normalize("NFKC").str.replace(DECORATION, "", regex=True)
@@ -69,12 +70,22 @@ class DistinctValues:
         return np.where(np.isinf(numbers), np.nan, numbers)
 
 
-def has_value(column: pd.Series) -> Mask:
-    """Mark the cells that are not blank, nor a marker such as NA or - among numbers."""
-    distinct = DistinctValues(column)
-    if distinct.marks:
-        return np.isin(distinct.codes, distinct.bare.index)
-    return (column != "").to_numpy(bool)
+def unlabelled_rows(table: Table, target: str) -> pd.Series:
+    """Mark the rows whose target is blank, a marker such as NA, or the header's second row."""
+    labels = table.text(target)
+    is_marked = labels.str.lower().isin(NO_TARGET)
+    if is_marked.any():
+        table.notes.append(
+            f"Read {quoted(labels[is_marked].unique())} in {target!r} as missing. If that is a "
+            "class, rename it."
+        )
+    is_header = labels == target
+    is_header &= bool(is_header.iloc[0] and is_header.sum() == 1)
+    is_blank = (is_marked | is_header | (labels == "")).astype(bool)
+    distinct = DistinctValues(labels.mask(is_blank, ""))
+    if distinct.marks:  # among numbers, - and the like are markers too
+        is_blank |= ~np.isin(distinct.codes, distinct.bare.index) | labels.str.fullmatch("-?[iI]nf")
+    return is_blank.astype(bool)
 
 
 def typed_columns(table: Table, decimal: str | None = None) -> tuple[pd.DataFrame, list[str]]:
@@ -89,14 +100,16 @@ def typed_columns(table: Table, decimal: str | None = None) -> tuple[pd.DataFram
         if (each := texts.get(name)) is None:
             values = column.to_numpy(float, na_value=np.nan)
             values = np.where(np.isinf(values), np.nan, values)
-        elif each.marks and name not in table.stored_as_text:
+        elif each.marks and name not in table.stored_as_text and not _are_codes(each, table):
             if file_mark is None and len(each.marks) == 2:
                 _require_clear(each, table)
             mark = file_mark if file_mark in each.marks else each.marks[0]
             values = each.numbers(mark)[each.codes]
         else:
             values = each.values.to_numpy(object)[each.codes]
-            if each.marks:
+            if _are_codes(each, table):
+                notes.append(f"Column {name!r} has leading zeros, so it is read as codes.")
+            elif each.marks:
                 notes.append(
                     f"Column {name!r} holds numbers, but {table.name} stores it as text, so it is "
                     "read as text. If they are amounts, store them as numbers."
@@ -116,9 +129,9 @@ def require_numbers(table: Table, typed: pd.Series, why: str) -> pd.Series:
     if typed.dtype.kind == "f":
         return typed
     distinct = DistinctValues(table.text(typed.name))
-    if distinct.marks:  # stored as text
-        as_given = replace(table.with_columns([typed.name]), stored_as_text=frozenset())
-        return typed_columns(as_given)[0][typed.name]
+    if distinct.marks:  # stored as text, or with leading zeros
+        numbers = distinct.numbers(distinct.marks[0])[distinct.codes]
+        return pd.Series(numbers, distinct.column.index, name=typed.name).loc[typed.index]
     if len(distinct.strays):
         stray = distinct.strays.iloc[0]
         place = table.place(distinct.column == stray)
@@ -130,12 +143,59 @@ def category_names(text: pd.Series, typed: pd.Series) -> pd.Series:
     """Return a column as names, "" where missing. 1 and 1.0 are one name; so are Yes and yes."""
     if typed.dtype.kind == "f":
         # As spelt, because months 2023.1 and 2023.10 differ and a code such as 04 has its zero.
-        text = text.str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True).where(typed.notna(), "")
+        text = whole_numbers_plain(text).where(typed.notna(), "")
     codes, values = text.factorize()
     by_use = np.argsort(-np.bincount(codes), kind="stable")
     usual = {name.casefold(): name for name in values[by_use[::-1]]}
     names = np.array([usual[name.casefold()] for name in values], dtype=object)
     return pd.Series(names[codes], text.index, dtype=object, name=text.name)
+
+
+def whole_numbers_plain(text: pd.Series) -> pd.Series:
+    return text.str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True)
+
+
+def class_key(name: str) -> str:
+    """Return what two spellings of one class share: 1.0 is 1, and Yes is yes."""
+    whole, _, fraction = name.strip().partition(".")
+    return whole if whole.lstrip("-").isdecimal() and not fraction.strip("0") else folded(name)
+
+
+def as_trained(
+    table: Table, known: Mapping[str, Sequence[str] | None], decimal: str | None
+) -> tuple[pd.DataFrame, list[str]]:
+    """Type columns as numbers (None) or as `known` names, whatever these rows would suggest."""
+    headers = {name: table.column(name) for name in known}
+    numeric = [headers[name] for name, values in known.items() if values is None]
+    typed, _ = typed_columns(table.with_columns(numeric), decimal)
+    why = "The study was made from numbers there. Correct it, or leave it blank."
+    columns, notes = {}, []
+    for name, values in known.items():
+        if values is None:
+            columns[name] = require_numbers(table, typed[headers[name]], why)
+            continue
+        text = table.text(headers[name]).astype(object)
+        # A spreadsheet drops the zeros in front of a code.
+        exact, spelling = set(values), {class_key(each).lstrip("0"): each for each in values}
+        names = {
+            each: each if each in exact else spelling.get(class_key(each).lstrip("0") or each)
+            for each in text.unique()
+        }
+        columns[name] = text.map(names)
+        if unseen := [each for each, spelt in names.items() if spelt is None and each]:
+            notes.append(
+                f"Column {text.name!r} has values that no model saw, in {text.isin(unseen).sum():,} "
+                f"of {len(text):,} rows: {quoted(unseen, 3)}. They count as missing."
+            )
+    return pd.DataFrame(columns), notes
+
+
+def _are_codes(distinct: DistinctValues, table: Table) -> bool:
+    """A leading zero marks a postcode or the like, but text files pad months and hours too."""
+    if not distinct.marks or not distinct.values.str.startswith("0").any():
+        return False
+    padded = r"0\d\d+" if table.separator else r"0\d+"
+    return bool(_matches(distinct.bare, padded).any() and _matches(distinct.bare, r"\d+").all())
 
 
 def _matches(values: pd.Series, pattern: str) -> Mask:

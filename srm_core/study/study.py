@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,9 @@ from srm_core.study.contents import Contents
 from srm_core.study.pieces import Grouping, Split
 from srm_core.study.scores import COMBINATIONS, Scores
 from srm_core.study.shares import read_named_shares
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @runtime_checkable
@@ -146,6 +149,94 @@ class Study(Contents):
             keep_inputs=keep_inputs,
         )
         return cls(**vars(study))
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: "DataFrame | Mapping[str, DataFrame]",
+        *,
+        target: str,
+        environment: str | Sequence[str],
+        holdout: Iterable[object] | None = None,
+        holdout_column: str | None = None,
+        group: str | None = None,
+        features: Sequence[str] | None = None,
+        ignore: Sequence[str] | None = None,
+        models: Sequence[str] | None = None,
+        model_column: str | Sequence[str] | None = None,
+        id_column: str | Sequence[str] | None = None,
+        positive: object = None,
+        logits: bool = False,
+        percent: bool = False,
+        task: str | None = None,
+        ordered: bool | None = None,
+        period: str | None = None,
+        sample_weight: str | None = None,
+        keep_inputs: bool = False,
+    ) -> "Study":
+        """Build a study from a table of predictions, in any layout that the command reads.
+
+        The arguments are the options of `srm-precompute predictions`. What was understood, and
+        what was left out, is in `study.provenance["notes"]`.
+
+        Args:
+            frame: (rows, columns), or a dictionary with a frame per model and one of labels.
+            target: The column of true classes or values. Held-out rows may leave it blank.
+            environment: The column of years, regions or sites. Several give several groupings.
+            holdout: Values or ranges, such as "2023..", that become the `test-ood` split.
+            holdout_column: Where `holdout` looks, if not in the first environment.
+            group: The column for worst-group scores, if not the environments.
+            features: Columns to build the graph from, instead of the models' outputs.
+            ignore: Columns to leave out.
+            models: The models, or their columns, if not all that are found.
+            model_column: In a long table, what names each row's model.
+            id_column: What matches the rows of different models.
+            positive: The label that one column a model predicts, if not the last.
+            logits: The predictions are logits.
+            percent: The predictions run from 0 to 100.
+            task: "classification" or "regression". By default regression only if the target
+                has too many different numbers to be classes.
+            ordered: Whether the environments are periods. By default, years and dates are.
+            period: "year", "quarter", "month" or "day", to round the environments' dates.
+            sample_weight: The column of row weights.
+            keep_inputs: Keep each row's `features`.
+
+        Example:
+            >>> import pandas as pd
+            >>> from srm_core import Study
+            >>> frame = pd.DataFrame({
+            ...     "churned": [0, 1, 0, 1, 0, 1],
+            ...     "year": [2022, 2022, 2023, 2023, 2024, 2024],
+            ...     "forest": [0.2, 0.7, 0.4, 0.9, 0.1, 0.6],
+            ...     "linear": [0.3, 0.6, 0.2, 0.4, 0.5, 0.8],
+            ... })
+            >>> study = Study.from_frame(frame, target="churned", environment="year", holdout=[2024])
+            >>> study.models, study.environments, study.ordered
+            (['forest', 'linear'], ['2022', '2023'], True)
+        """
+        from srm_core.readers.from_frame import study_from_frame  # it builds on this module
+        from srm_core.readers.roles import scale_of
+
+        return study_from_frame(
+            frame,
+            keep_inputs,
+            target=target,
+            environments=environment,
+            holdout=holdout,
+            holdout_column=holdout_column,
+            group=group,
+            features=features,
+            ignore=ignore,
+            models=models,
+            model_columns=model_column,
+            ids=id_column,
+            positive=positive,
+            scale=scale_of(logits, percent),
+            task=task,
+            ordered=ordered,
+            period=period,
+            weight=sample_weight,
+        )
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the study whole, or not at all. `overwrite` replaces a study and nothing else.

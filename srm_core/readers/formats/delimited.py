@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 
@@ -10,8 +10,8 @@ import chardet
 import clevercsv
 
 from srm_core.errors import InputError
-from srm_core.readers.formats.damage import FORMATS, reporting_damage
 from srm_core.readers.formats.lines import FIRST_LINES, Line, table_of_lines
+from srm_core.readers.formats.request import FORMATS, Request
 from srm_core.readers.table import Table
 
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
@@ -19,9 +19,10 @@ SEPARATORS = ",;\t| "
 FIRST_CHARACTERS = 100_000
 
 
-def read_delimited(content: bytes, name: str, known: Collection[str], share: float) -> Table:
+def read_delimited(content: bytes, request: Request) -> Table:
+    name = request.name
     encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)
-    with reporting_damage(name, f"is not a text table in one encoding. {FORMATS}"):
+    with request.reporting_damage(f"is not a text table in one encoding. {FORMATS}"):
         text = io.TextIOWrapper(io.BytesIO(content), encoding["encoding"] or "utf-8", newline="")
         head = "".join(text.readlines(FIRST_CHARACTERS)[:FIRST_LINES])
         dialect = clevercsv.Detector().detect(head, delimiters=SEPARATORS)
@@ -29,7 +30,7 @@ def read_delimited(content: bytes, name: str, known: Collection[str], share: flo
             raise InputError(f"The separator of {name} cannot be told from its lines. {FORMATS}")
         separator = dialect.delimiter or "\t"  # a single column has none
         text.seek(0)
-        table = table_of_lines(_lines(text, separator, name), name, "line", known, share)
+        table = table_of_lines(_lines(text, separator, name), "line", request)
     if text.encoding.endswith("1252"):
         table.notes.insert(
             0, f"Read {name} as Windows-1252. If names look wrong, save it in UTF-8."

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, compress, islice
 
 import pandas as pd
 
 from srm_core import limits
 from srm_core.errors import InputError, listing
+from srm_core.readers.formats.request import Request
 from srm_core.readers.table import TEXT, Table, folded, tidied
 
 FIRST_LINES = 200  # in which the header is looked for
@@ -19,19 +20,25 @@ NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,/:-]*")  # or a date
 Line = tuple[int, list[str]]  # its number, and its cells
 
 
-def table_of_lines(
-    lines: Iterable[Line], name: str, unit: str, known: Collection[str], share: float
-) -> Table:
-    """`known` has folded headers to look for."""
+def table_of_lines(lines: Iterable[Line], unit: str, request: Request) -> Table:
+    name, known, share = request.name, request.known, request.share
     filled = filled_lines(lines)
     head = list(islice(filled, FIRST_LINES))
     start = _header_position([row for _, row in head], known)
     header, notes = head[start][1] if head else [], list[str]()
+    limits.check_shape(0, len(header), name)
+    if not names_any(header, known) and _is_data([row for _, row in head[start : start + 2]]):
+        raise InputError(
+            f"{name} has no header: {unit} {head[start][0]} holds values, such as "
+            f"{next(filter(NUMBER.fullmatch, header))}. Add a first {unit} that names each column."
+        )
     rows = _rows(chain(head[start + 1 :], filled), header, name, unit, notes)
     chunks, count = [], 0
     while chunk := dict(islice(rows, CHUNK_CELLS // max(len(header), 1) + 1)):
         limits.check_shape(count := count + len(chunk), len(header), name, share)
         chunks.append(pd.DataFrame(list(chunk.values()), list(chunk), header, dtype=TEXT))
+        if request.check_head and len(chunks) == 1:
+            request.check_head(Table(name, chunks[0], [], unit))
     return Table(name, pd.concat(chunks) if chunks else pd.DataFrame(), notes, unit)
 
 
@@ -43,6 +50,18 @@ def filled_lines(lines: Iterable[Line]) -> Iterator[Line]:
 
 def names_any(row: list[str], known: Collection[str]) -> bool:
     return any(folded(cell) in known for cell in row)
+
+
+def _is_data(rows: list[list[str]]) -> bool:
+    """Say whether the first of two rows has numbers just where the second has."""
+    if len(rows) < 2:
+        return False
+    first, second = ([bool(NUMBER.fullmatch(cell)) for cell in row] for row in rows)
+    numbers = list(compress(rows[0], first))
+    # Classes and years make headers such as 0,1,2.
+    whole = [int(each.removesuffix(".0")) for each in numbers if re.fullmatch(r"\d+(\.0)?", each)]
+    is_counting = len(whole) == len(numbers) > 1 and whole == sorted(set(whole))
+    return first == second and bool(numbers) and not is_counting
 
 
 def _header_position(rows: list[list[str]], known: Collection[str]) -> int:

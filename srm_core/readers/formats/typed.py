@@ -1,5 +1,8 @@
 """Formats that give each column a type, which it keeps."""
 
+import io
+import json
+from collections.abc import Iterable, Iterator
 from datetime import datetime, time
 
 import numpy as np
@@ -8,49 +11,103 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from srm_core import limits
-from srm_core.errors import listing
-from srm_core.readers.formats.damage import reporting_damage
-from srm_core.readers.table import TEXT, Table, tidied
+from srm_core.errors import InputError
+from srm_core.readers.formats.request import Request
+from srm_core.readers.table import TEXT, Table, quoted, tidied
 from srm_core.study.building import name_of
 
 BATCH_CELLS = 100_000
 
 
-def read_parquet(content: bytes, name: str, share: float) -> Table:
-    with reporting_damage(name, "is a damaged Parquet file. Write it again."):
+def read_parquet(content: bytes, request: Request) -> Table:
+    with request.reporting_damage("is a damaged Parquet file. Write it again."):
         file = parquet.ParquetFile(pa.BufferReader(content))
-        limits.check_shape(file.metadata.num_rows, file.metadata.num_columns, name, share)
-        batches, size = [], 0
-        for batch in file.iter_batches(BATCH_CELLS // file.metadata.num_columns):
-            limits.check_bytes(size := size + batch.nbytes, name, "bytes once unpacked", share)
-            batches.append(batch)
-        stored = pa.Table.from_batches(batches, file.schema_arrow)
-        frame = stored.to_pandas(
-            ignore_metadata=True, types_mapper={pa.int64(): pd.Int64Dtype()}.get
-        )
-    return table_of_frame(frame, name)
+        rows, columns = file.metadata.num_rows, file.metadata.num_columns
+        limits.check_shape(rows, columns, request.name, request.share)
+        return _from_batches(file.iter_batches(BATCH_CELLS // columns), file.schema_arrow, request)
 
 
-def table_of_frame(frame: pd.DataFrame, name: str) -> Table:
+def read_feather(content: bytes, request: Request) -> Table:
+    with request.reporting_damage("is a damaged Feather file. Write it again."):
+        file = pa.ipc.open_file(pa.BufferReader(content))
+        batches = map(file.get_batch, range(file.num_record_batches))
+        return _from_batches(batches, file.schema, request)
+
+
+def read_stata(content: bytes, request: Request) -> Table:
+    with request.reporting_damage("is a damaged Stata file. Write it again."):
+        return table_of_frame(pd.read_stata(io.BytesIO(content)), request.name, request.share)
+
+
+def read_json(content: bytes, request: Request) -> Table:
+    with request.reporting_damage("is not JSON with one record a line, or a list of records."):
+        is_list = content[:200].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"[")
+        lines = filter(bytes.strip, io.BytesIO(content))
+        records = json.loads(content) if is_list else list(map(json.loads, lines))
+        limits.check_shape(len(records), len(set().union(*records)), request.name, request.share)
+        return table_of_frame(pd.json_normalize(records), request.name, request.share)
+
+
+def _from_batches(batches: Iterable[pa.RecordBatch], schema: pa.Schema, request: Request) -> Table:
+    def as_table(read: list[pa.RecordBatch]) -> Table:
+        whole = {pa.int64(): pd.Int64Dtype()}  # as floats, long identifiers would lose digits
+        stored = pa.Table.from_batches(read, schema)
+        frame = stored.to_pandas(ignore_metadata=True, types_mapper=whole.get)
+        return table_of_frame(frame, request.name, request.share)
+
+    read, size = list[pa.RecordBatch](), 0
+    for batch in batches:
+        size += batch.nbytes
+        limits.check_bytes(size, request.name, "bytes once unpacked", request.share)
+        if request.check_head and not read:
+            request.check_head(as_table([batch.slice(0, 200)]))
+        read.append(batch)
+    return as_table(read)
+
+
+def table_of_frame(frame: object, name: str, share: float = 1) -> Table:
     """Keep numbers as they are, and spell the rest as a CSV file would."""
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"Pass a pandas DataFrame, not a {type(frame).__name__}.")
+    limits.check_shape(*frame.shape, name, share)
     index, columns, texts, nested = pd.RangeIndex(1, len(frame) + 1), [], set(), []
-    for header, column in frame.items():
-        header = tidied(str(header))
+    for header, column in _flat_columns(frame):
         if column.dtype.kind in "fiu":
             columns.append(pd.Series(column.array, index, name=header))
             continue
         try:
             codes, values = column.factorize()
         except TypeError:
-            nested.append(repr(header))
+            nested.append(header)
             continue
         if pd.api.types.infer_dtype(np.asarray(values)) == "string":
             texts.add(header)
         spelt = pd.array([*(tidied(as_text(each)) for each in values), ""], dtype=TEXT)
         columns.append(pd.Series(spelt[codes], index, name=header))
-    notes = [f"Left out {listing(nested)}: a cell cannot hold a list or a record."] * bool(nested)
+    notes = [f"Left out {quoted(nested)}: a cell cannot hold a list or a record."] * bool(nested)
     cells = pd.concat(columns, axis="columns") if columns else pd.DataFrame()
     return Table(name, cells, notes, stored_as_text=frozenset(texts))
+
+
+def _flat_columns(frame: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
+    """Spread a column of probability vectors over a column per class."""
+    for title, column in frame.items():
+        header = ":".join(
+            filter(None, map(name_of, title if isinstance(title, tuple) else [title]))
+        )
+        if _holds_shares(column):
+            spread = pd.DataFrame(column.tolist()).add_prefix(f"{tidied(header)}_")
+            yield from spread.items()
+        else:
+            yield tidied(header), column
+
+
+def _holds_shares(column: pd.Series) -> bool:
+    first = column.iloc[0] if len(column) else None
+    if not isinstance(first, list | np.ndarray) or not all(isinstance(p, float) for p in first):
+        return False
+    is_even = column.map(np.shape).nunique() == 1
+    return bool(is_even and len(first) > 1 and abs(sum(first) - 1) < 0.02)
 
 
 def as_text(value: object) -> str:

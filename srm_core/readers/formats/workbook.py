@@ -1,15 +1,13 @@
 """Workbooks, read by calamine."""
 
 import io
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from itertools import islice
-from zipfile import ZipFile
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from srm_core import limits
 from srm_core.errors import listing
-from srm_core.readers.formats.damage import FORMATS, reporting_damage
 from srm_core.readers.formats.lines import (
     FIRST_LINES,
     Line,
@@ -17,15 +15,16 @@ from srm_core.readers.formats.lines import (
     names_any,
     table_of_lines,
 )
+from srm_core.readers.formats.request import FORMATS, Request
 from srm_core.readers.formats.typed import as_text
 from srm_core.readers.table import Table
 
 
-def read_workbook(content: bytes, name: str, known: Collection[str], share: float) -> Table:
+def read_workbook(content: bytes, request: Request) -> Table:
     """Read the fullest sheet that has a `known` header."""
+    name, known, share = request.name, request.known, request.share
     sheets, ranks, cells = {}, {}, 0
-    with reporting_damage(name, f"is not a text table or a whole workbook. {FORMATS}"):
-        limits.check_archive(ZipFile(io.BytesIO(content)), name, share)
+    with request.reporting_damage(f"is not a text table or a whole workbook. {FORMATS}"):
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for each in book.sheets_metadata:
             if (each.typ, each.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible):
@@ -35,7 +34,7 @@ def read_workbook(content: bytes, name: str, known: Collection[str], share: floa
                     is_named = any(names_any(row, known) for row in head)
                     ranks[each.name] = is_named, sum(map(len, head))
     chosen = max(ranks, key=ranks.__getitem__, default=None)
-    table = table_of_lines(_lines(sheets[chosen]) if chosen else [], name, "row", known, share)
+    table = table_of_lines(_lines(sheets[chosen]) if chosen else [], "row", request)
     if others := [repr(title) for title in ranks if title != chosen]:
         table.notes.insert(0, f"Read the sheet {chosen!r}, and left out {listing(others)}.")
     return table

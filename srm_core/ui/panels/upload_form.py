@@ -7,8 +7,8 @@ import streamlit as st
 from srm_core.charts.text_table import TextTable
 from srm_core.limits import MOST_ENVIRONMENTS
 from srm_core.readers.holdout import BLANK
-from srm_core.readers.outputs import class_key
 from srm_core.readers.preview import Preview, usual_holdout
+from srm_core.readers.values import class_key
 from srm_core.ui import components
 from srm_core.ui.widgets.text import paragraph
 

@@ -1,0 +1,124 @@
+"""Match a file's labels to the classes that its predictions are for."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from srm_core.arrays import Mask
+from srm_core.errors import InputError, listing, require_one_of
+from srm_core.readers.labelled import LabelledTable
+from srm_core.readers.layouts.columns import Member
+from srm_core.readers.options import Option
+from srm_core.readers.values import class_key
+from srm_core.readers.warnings import Ranking, require_distinct_models
+from srm_core.study.building import Categories
+from srm_core.study.checks import Outputs
+
+
+def named_classes(data: LabelledTable, members: Sequence[Member]) -> list[str]:
+    """Return the classes in order, or none if no header names any."""
+    labels = data.labels.names
+    if len(labels) > 2 and any(each.values.ndim == 1 and not each.classes for each in members):
+        raise _more_than_two(data)
+    named = {class_key(name): name for member in members for name in member.classes}
+    if not named:
+        return []
+    if len(named) == 1:
+        return [*(name for name in labels if class_key(name) not in named), *named.values()]
+    # forest:cat fixes the order, as it always has. Other headers leave it to the labels.
+    if all(":" in header for member in members for header in member.headers):
+        return list(named.values())
+    ordered = Categories.from_values(np.array(list(named.values()), dtype=object)).names
+    return _with_positive_last(data, _ignoring_case(ordered)) if len(named) == 2 else list(ordered)
+
+
+def two_classes(
+    data: LabelledTable, outputs: Outputs, is_fitted: Mask, warnings: list[str]
+) -> Categories:
+    """Return the labels with second the one that each model's one column predicts."""
+    found, where = data.labels, f"column {data.roles.target!r} of {data.table.name}"
+    if not outputs.classes and len(found.names) > 2:
+        raise _more_than_two(data)
+    other, meant = classes = _with_positive_last(
+        data, outputs.classes or _ignoring_case(found.names)
+    )
+    labels = _positions(data, classes)
+    require_distinct_models(outputs, classes, data.table.name)
+    ranking = Ranking(outputs.logits[:, is_fitted], labels.codes[data.usable][is_fitted])
+    if ranking.are_all_backwards:
+        finding = f"Every model gives higher values to {other!r} than to {meant!r} in {where}."
+        if data.roles.positive is None:
+            raise InputError(f"{finding} Name the label that they predict with {Option.POSITIVE}.")
+        warnings.append(f"{finding} Check {Option.POSITIVE}.")
+    else:
+        warnings.extend(ranking.notes(outputs.models, other, meant))
+    data.notes.append(f"Read each model's column as its prediction of {meant!r}.")
+    return labels
+
+
+def match_classes(data: LabelledTable, outputs: Outputs) -> Categories:
+    """Return the labels as positions among the predictions' classes."""
+    found, count, positive = data.labels, outputs.class_count, data.roles.positive
+    if (
+        positive is not None
+        and [class_key(positive)] != list(map(class_key, outputs.classes or ()))[1:]
+    ):
+        raise InputError(
+            f"{Option.POSITIVE} is for one column a model, but {data.table.name} has one per "
+            "class. Leave it out."
+        )
+    positions = [str(position) for position in range(count)]
+    are_positions = set(found.names) <= set(positions)
+    if outputs.classes is None and not are_positions and len(found.names) != count:
+        raise InputError(
+            f"{data.table.name} has {len(found.names)} labels ({listing(found.names)}) and "
+            f"predictions for {count} classes. Name those in order, in an array class_names."
+        )
+    is_numeric = data.typed[data.roles.target].dtype.kind == "f"
+    scikit_order = found.names if is_numeric else sorted(found.names)
+    return _positions(data, outputs.classes or (positions if are_positions else scikit_order))
+
+
+def _positions(data: LabelledTable, classes: Sequence[str]) -> Categories:
+    found, keys = data.labels, [class_key(name) for name in classes]
+    positions = [str(position) for position in range(len(classes))]
+    # Positions stand for named classes only where no number could be mistaken for a name.
+    if set(found.names) <= set(positions) and not any(key.isdecimal() for key in keys):
+        keys = positions
+    for code, name in enumerate(found.names):
+        if class_key(name) not in keys:
+            raise InputError(
+                f"{data.label_at(found, code)} is a label that no model knows: they predict "
+                f"{listing(classes)}. Correct the label, or add that class to every model."
+            )
+    lookup = np.array([*(keys.index(class_key(name)) for name in found.names), -1])
+    return Categories(tuple(classes), lookup[found.codes])
+
+
+def _ignoring_case(pair: Sequence[str]) -> Sequence[str]:
+    if pair[0][:1] in "-0123456789":
+        return pair
+    order = Categories.from_values(np.array([name.casefold() for name in pair], dtype=object))
+    return pair if order.codes[0] == 0 else pair[::-1]
+
+
+def _with_positive_last(data: LabelledTable, pair: Sequence[str]) -> list[str]:
+    if (positive := data.roles.positive) is None:
+        return list(pair)
+    spelt = {class_key(name): name for name in pair}.get(class_key(positive), positive)
+    require_one_of(spelt, pair, "label", f"column {data.roles.target!r} of {data.table.name}")
+    return sorted(pair, key=lambda name: name == spelt)
+
+
+def _more_than_two(data: LabelledTable) -> InputError:
+    found = data.labels
+    rarest = np.bincount(found.codes[found.codes >= 0]).argmin()
+    amounts = f" If the labels are amounts, {Option.ADD_REGRESSION}."
+    return InputError(
+        f"{data.label_at(found, int(rarest))} is one of {len(found.names)} labels "
+        f"({listing(found.names, 5)}), but one column a model, or a label with its confidence, "
+        "covers two classes. Correct the label, or give each model a column per class, with "
+        "headers that end in the labels, such as forest:cat."
+        + amounts
+        * (data.typed[data.roles.target].dtype.kind == "f")
+    )

@@ -1,0 +1,197 @@
+"""Read new rows for a study: its models' predictions in any layout, with or without labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from srm_core.arrays import Array, Matrix
+from srm_core.errors import InputError, listing
+from srm_core.readers.features import Scaling, scaled
+from srm_core.readers.formats.arrays import Arrays
+from srm_core.readers.guessing import TARGET_WORDS, likeliest
+from srm_core.readers.inputs import File, Inputs, open_inputs
+from srm_core.readers.layouts.checking import check_members, require_not_probabilities, stacked
+from srm_core.readers.layouts.find import arrange, find_models
+from srm_core.readers.layouts.rows import Arranged
+from srm_core.readers.options import Option
+from srm_core.readers.predictions import array_outputs
+from srm_core.readers.reading import file_names, read_bytes
+from srm_core.readers.roles import Roles
+from srm_core.readers.studies import COLUMNS
+from srm_core.readers.table import Table, counted, folded, quoted
+from srm_core.readers.values import (
+    as_trained,
+    class_key,
+    require_numbers,
+    typed_columns,
+    unlabelled_rows,
+)
+from srm_core.study import Study
+from srm_core.study.destination import Destination
+from srm_core.study.parts import reading_part
+from srm_core.study.pieces import predictions_from
+
+
+@dataclass(frozen=True)
+class NewRows:
+    cases: Table  # one row per prediction
+    predictions: Array  # (models, rows, classes), or (models, rows) for regression
+    notes: list[str]
+
+
+def read_destination_files(
+    files: Sequence[Path | File], study: Study, target: str | None = None, share: float = 1
+) -> tuple[Destination, list[str]]:
+    """Return the destination in paths or (name, content) pairs, and notes on what was understood.
+
+    The labels are in the column `target`, by default the one that the study was made from.
+    """
+    roles, scaling = saved_columns(study)
+    roles = replace(roles, target=target or roles.target)
+    inputs = open_inputs(with_contents(files), replace(roles, models=study.models), share)
+    new = read_new_rows(inputs, study, roles)
+    cases, notes = new.cases, list(new.notes)
+    column = cases.column(target) if target else _label_column(cases, study, roles)
+    labels = None if column is None else _labels(cases, column, study)
+    count = 0 if labels is None else int(pd.notna(labels).sum())
+    if column is None:
+        sought = f"column {roles.target!r}" if roles.target else "column of labels"
+        notes.append(f"There is no {sought}, so no row has a label. {Option.TARGET} names one.")
+    else:
+        notes.append(f"Found {counted(count, 'label')} in {column!r}.")
+    features = inputs.arrays.get("features") if isinstance(inputs, Arrays) else None
+    if scaling and len(cases.present(scaling)) == len(scaling):
+        features = _features(cases, scaling, notes)
+    places = [cases.text(each).unique() for each in cases.present(roles.environments[:1])]
+    name = listing(places[0], 3) if places and all(places[0]) else cases.stem
+    labels = labels if count else None
+    return Destination(new.predictions, labels, features, name), [*cases.notes, *notes]
+
+
+def with_contents(files: Sequence[Path | File]) -> list[File]:
+    names = iter(file_names([each for each in files if isinstance(each, Path)]))
+    return [(next(names), read_bytes(each)) if isinstance(each, Path) else each for each in files]
+
+
+def saved_columns(study: Study) -> tuple[Roles, Scaling | None]:
+    """Return the roles of the file that a study was made from, and its features' scaling."""
+    if COLUMNS not in study.parts:
+        return Roles(), None
+    with reading_part(COLUMNS):
+        saved = study.parts[COLUMNS].description
+        return Roles(**saved["roles"]), saved["scaling"]
+
+
+def read_new_rows(inputs: Inputs, study: Study, roles: Roles) -> NewRows:
+    if isinstance(inputs, Arrays):
+        return _from_arrays(inputs, study, roles)
+    roles = replace(roles, models=study.models)
+    arranged = _arranged(inputs, study, roles)
+    cases, file = arranged.cases, arranged.cases.name
+    rows = np.arange(len(cases.cells))
+    found = find_models(arranged, roles, rows, study.classes, None)
+    if not found.members and len(study.models) == 1:  # it may have been called after its file
+        found = find_models(arranged, replace(roles, models=()), rows, study.classes, None)
+        names = study.models if len(found.members) == 1 else []
+    else:
+        names = found.names
+    members = [found.members[at][0] for at in _positions(names, study, file)]
+    check_members(found)
+    if not study.classes:
+        return NewRows(cases, np.stack([member.values for member in members]), [found.summary()])
+    known = set(map(class_key, study.classes))
+    if extra := [name for each in members for name in each.classes if class_key(name) not in known]:
+        raise InputError(
+            f"{file} has predictions for {quoted(dict.fromkeys(extra))}, but the study's classes "
+            f"are {listing(study.classes)}. Give it the same classes."
+        )
+    require_not_probabilities(
+        np.concatenate([m.values.ravel() for m in members]), roles.scale, file
+    )
+    values = stacked(members, study.classes, roles.scale, file)
+    if roles.scale == "percentages" and max(member.values.max() for member in members) <= 1:
+        raise InputError(f"The study was made from percentages, but {file} has none above 1.")
+    values = softmax(values, axis=2) if roles.scale == "logits" else values.clip(0, 1)
+    return NewRows(cases, values / values.sum(axis=2, keepdims=True), [found.summary()])
+
+
+def _arranged(tables: Sequence[Table], study: Study, roles: Roles) -> Arranged:
+    table, models = tables[0], set(map(folded, study.models))
+    headers = list(map(folded, table.cells))
+    if len(tables) == 1 and all(any(model in each for each in headers) for model in models):
+        return Arranged(table)
+    naming = [
+        name
+        for name in table.cells
+        if table.cells[name].nunique() < 10 * len(models)
+        and models <= set(map(folded, table.text(name).unique()))
+    ]
+    model_columns = table.present(roles.model_columns) or naming[:1]
+    ids = roles.ids if all(each.find(name) for each in tables for name in roles.ids) else ()
+    target = roles.target if any(each.find(roles.target) for each in tables) else ""
+    if len(tables) == 1 and not model_columns and len(models) > 1:
+        return Arranged(table)
+    return arrange(tables, replace(roles, model_columns=model_columns, ids=ids, target=target))
+
+
+def _positions(names: Sequence[str], study: Study, file: str) -> list[int]:
+    keys = list(map(folded, names))
+    if missing := [name for name in study.models if folded(name) not in keys]:
+        advice = "Give each model's predictions, called as in the study."
+        if "models" in study.parts and len(missing) == len(study.models):
+            advice = (
+                "If it is a plain table, score it first: "
+                f"srm-precompute predict STUDY {file} --members --out members.csv"
+            )
+        elif len(missing) == len(study.models):
+            advice += " The study holds no XGBoost models, so it cannot score a plain table."
+        raise InputError(f"{file} has no predictions of {quoted(missing, 5)}. {advice}")
+    return [names.index(n) if n in names else keys.index(folded(n)) for n in study.models]
+
+
+def _from_arrays(npz: Arrays, study: Study, roles: Roles) -> NewRows:
+    file, outputs = npz.table.name, array_outputs(npz, "probabilities", not study.classes)
+    values, classes = predictions_from(outputs.logits, study.task), outputs.classes
+    if "model_names" in npz.arrays:
+        values = values[_positions(outputs.models, study, file)]
+    if classes and set(classes) == set(study.classes):
+        values = values[:, :, [classes.index(name) for name in study.classes]]
+    elif classes or len(values) != len(study.models) or sum(values.shape[2:]) != len(study.classes):
+        raise InputError(
+            f"{file} has predictions of shape {outputs.logits.shape}. The study needs the models "
+            f"{listing(study.models, 5)}, and the classes {listing(study.classes) or 'none'}."
+        )
+    cases = replace(npz.table, cells=npz.table.cells.reindex(range(1, values.shape[1] + 1)))
+    return NewRows(cases, values, [])
+
+
+def _label_column(cases: Table, study: Study, roles: Roles) -> str | None:
+    if roles.target:
+        return cases.find(roles.target) or cases.find("labels")
+    # The study does not say. A name must, because a column of predicted classes looks the same.
+    return likeliest(list(cases.without(study.models).cells), TARGET_WORDS)
+
+
+def _labels(cases: Table, column: str, study: Study) -> Array:
+    own = cases.with_columns([column]).blanked(unlabelled_rows(cases, column))
+    if not study.classes:
+        why = "The study predicts amounts. Correct it, or leave it blank."
+        return require_numbers(own, typed_columns(own)[0][column], why).to_numpy()
+    text, spelling = own.text(column).astype(object), {class_key(c): c for c in study.classes}
+    names = text.map({each: spelling.get(class_key(each)) for each in text.unique()})
+    if (is_unknown := names.isna() & (text != "")).any():
+        raise InputError(
+            f"{text[is_unknown].iloc[0]!r} in {cases.place(is_unknown)} is not one of the study's "
+            f"classes: {listing(study.classes)}. Correct it, or leave it blank."
+        )
+    return names.to_numpy(object)
+
+
+def _features(cases: Table, scaling: Scaling, notes: list[str]) -> Matrix:
+    known = {name: how.get("values") for name, how in scaling.items()}
+    notes.append(f"Placed it on the graph by {quoted(scaling, 5)}.")
+    return scaled(as_trained(cases, known, None)[0], scaling)

@@ -1,0 +1,181 @@
+"""A long table has a row per case and model, or per case and class, or per all three."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from srm_core import limits
+from srm_core.arrays import Indices
+from srm_core.errors import InputError
+from srm_core.readers.guessing import MODEL_WORDS, has_fractions, words_of
+from srm_core.readers.layouts.rows import (
+    Arranged,
+    aligned,
+    key_text,
+    own_columns,
+    require_agreement,
+)
+from srm_core.readers.options import Option
+from srm_core.readers.periods import are_periods
+from srm_core.readers.roles import Roles
+from srm_core.readers.table import Table, quoted
+from srm_core.readers.values import class_key
+
+SLACK = 1.1  # a few missing or repeated rows must not hide the layout: they are reported
+LEAST_CASES, MOST_TRIED = 3, 8
+
+
+def long_table(tables: Sequence[Table], roles: Roles) -> Arranged | None:
+    if len(tables) > 1:
+        return None
+    [table] = tables
+    found = _Structure(table, roles).find()
+    if found is None:
+        return None
+    keys, levels = found
+    by_class = [name for name in levels if _holds_classes(table, name, roles)][:1]
+    by_model = [name for name in levels if name not in by_class]
+    if by_model and not roles.model_columns and not _names_models(table, by_model, by_class):
+        raise InputError(
+            f"{table.name} has each case once for every value of {quoted(by_model)}. If those are "
+            f"models, add {Option.MODEL_COLUMN.set_to(by_model)}. If the rows are separate cases, "
+            f"add {Option.IGNORE.set_to(by_model)}."
+        )
+    table = replace(table, cells=table.cells[key_text(table, levels).str.strip() != ""])
+    models = _split(table, by_model) if by_model else {"": table}
+    limits.check_study(len(models), 0, 0, table.name)
+    parts = {
+        (model, label): part
+        for model, own in models.items()
+        for label, part in (_split(own, by_class) if by_class else {"": own}).items()
+    }
+    named = {" ".join(filter(None, key)): part for key, part in parts.items()}
+    key_of = {name: key_text(part, keys) for name, part in named.items()}
+    matched = aligned(named, key_of, quoted(keys) or "position", table.name)
+    cases, *others = matched.values()
+    require_agreement(cases, others, roles)
+    own = own_columns(matched, [*roles.describing, *keys, *levels]).values()
+    blocks: dict[str, Table] = {}
+    for (model, label), part in zip(parts, own, strict=True):
+        if by_class:  # the classes go side by side
+            first = blocks.setdefault(model, part.with_columns([])).cells
+            cells = part.cells.add_suffix(f":{label}").set_axis(first.index)
+            part = replace(part, cells=pd.concat([first, cells], axis="columns"))
+        blocks[model] = part
+    cases = cases.without([*levels, *(name for each in own for name in each.cells)])
+    return Arranged(cases, blocks, f"long by {quoted(levels)}", keys, by_model)
+
+
+class _Structure:
+    """Looks for keys that repeat, and for the columns (levels) that tell the repeats apart."""
+
+    def __init__(self, table: Table, roles: Roles) -> None:
+        self.table, self.roles, self.rows = table, roles, len(table.cells)
+        self.asked = table.columns(roles.model_columns)
+        self.fixed = table.present([roles.target, *roles.environments])
+        whole = [name for name in table.cells if not has_fractions(table, name)]
+        named = [*self.fixed, *self.asked, *table.columns(roles.ids)]
+        self.codes = {name: pd.factorize(table.cells[name])[0] + 1 for name in [*whole, *named]}
+        taken = table.present([*roles.describing, *roles.ignore, *roles.models, *roles.ids])
+        counts = {name: self._count([name]) for name in whole if name not in taken}
+        levels = [name for name, count in counts.items() if 1 < count <= self.rows / LEAST_CASES]
+        levels.sort(key=lambda name: (not words_of(name) & MODEL_WORDS, counts[name]))
+        self.levels = [name for name in levels if name not in self.asked][:MOST_TRIED]
+
+    def find(self) -> tuple[list[str], list[str]] | None:
+        choices = [
+            [*self.asked, *more] for size in range(4) for more in combinations(self.levels, size)
+        ]
+        for keys in self._keys() if choices[-1] else ():
+            cases = self._count(keys)
+            for levels in filter(None, choices):
+                is_full = cases * self._count(levels) <= 1.5 * self.rows
+                if is_full and self._count([*keys, *levels]) * SLACK >= self.rows:
+                    return keys, levels
+        for levels in [self.asked] if self.asked else [[name] for name in self.levels]:
+            if (shared := self._shared_key(levels)) is not None:
+                return shared, levels
+        if self.asked and self.roles.ids:
+            return self.table.columns(self.roles.ids), self.asked
+        if self.asked:
+            raise InputError(
+                f"Nothing in {self.table.name} shows which rows of the models in "
+                f"{quoted(self.asked)} are the same case. Name such a column in {Option.ID}, or "
+                "give every model the same rows in the same order."
+            )
+        return None
+
+    def _keys(self) -> Iterator[list[str]]:
+        """Yield columns whose values repeat, each always with the same label and environment."""
+        if self.roles.ids:
+            yield self.table.columns(self.roles.ids)
+            return
+        free = [name for name in self.codes if name not in (*self.fixed, *self.asked)]
+        free = sorted(free, key=lambda name: -self._count([name]))[:MOST_TRIED]
+        # Numbers may start again in each environment.
+        for extra in ([], self.table.present(self.roles.environments)):
+            for keys in ([name, *extra] for name in free):
+                cases = self._count(keys)
+                is_repeated = LEAST_CASES <= cases <= self.rows / 1.5
+                if is_repeated and self._count([*keys, *self.fixed]) <= SLACK * cases:
+                    yield keys
+
+    def _shared_key(self, levels: list[str]) -> list[str] | None:
+        """Without an identifier: the columns that together are one, or none if order will do."""
+        level = self._joined(levels)
+        if np.ptp(np.bincount(level)):
+            return None
+        order, count = np.argsort(level, kind="stable"), level.max() + 1
+        blocks = {name: codes[order].reshape(count, -1) for name, codes in self.codes.items()}
+        shared = [name for name in blocks if not np.ptp(np.sort(blocks[name]), axis=0).any()]
+        if not set(self.fixed) <= set(shared):
+            return None
+        if shared and self._count(shared) * count == self._count([*shared, *levels]) == self.rows:
+            return shared
+        if any(np.ptp(blocks[name], axis=0).any() for name in self.fixed):
+            return None
+        # Folds that are sorted by label are alike too, but their labels hardly change.
+        labels = self._joined(self.fixed)[order[: self.rows // count]]
+        is_telling = np.count_nonzero(np.diff(labels)) > max(10, 2 * labels.max())
+        return [] if self.asked or is_telling or words_of(levels[0]) & MODEL_WORDS else None
+
+    def _joined(self, names: Sequence[str]) -> Indices:
+        joined = np.zeros(self.rows, dtype=np.int64)
+        for name in names:
+            joined = pd.factorize(joined * (self.rows + 1) + self.codes[name])[0]
+        return joined
+
+    def _count(self, names: Sequence[str]) -> int:
+        return int(self._joined(names).max()) + 1
+
+
+def _split(table: Table, headers: Sequence[str]) -> dict[str, Table]:
+    parts = table.cells.groupby(key_text(table, headers).array, sort=False)
+    return {str(name): replace(table, cells=cells) for name, cells in parts}
+
+
+def _holds_classes(table: Table, name: str, roles: Roles) -> bool:
+    if name in table.present(roles.model_columns) or words_of(name) & MODEL_WORDS:
+        return False
+    if not (target := table.find(roles.target)):
+        return bool(words_of(name) & {"class", "label"})
+    labels, values = (set(map(class_key, table.text(each).unique())) for each in (target, name))
+    return labels - {""} <= values
+
+
+def _names_models(table: Table, by_model: list[str], by_class: list[str]) -> bool:
+    """Say whether the levels must be models, and cannot be visits or periods of one subject."""
+    if any(words_of(name) & MODEL_WORDS for name in by_model):
+        return True
+    values = key_text(table, by_model).unique()
+    is_named = not are_periods(values) and not all(each.isdecimal() for each in values)
+    fractional = [name for name in table.cells if has_fractions(table, name)]
+    return is_named and (bool(by_class) or len(fractional) < 2 or _sum_to_one(table, fractional))
+
+
+def _sum_to_one(table: Table, headers: list[str]) -> bool:
+    first = table.cells[headers].head(20).astype(str).replace(",", ".", regex=True)
+    return bool(np.allclose(first.apply(pd.to_numeric, errors="coerce").sum(axis=1), 1, atol=0.02))

@@ -1,0 +1,43 @@
+"""A column per model: its probability of one of two classes, or its predicted value."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from srm_core.arrays import Vector
+from srm_core.readers.layouts.columns import Columns, Member, correlation
+from srm_core.readers.table import folded
+
+AGREEMENT = 0.2  # the least correlation of two models of one target
+
+
+def one_column(columns: Columns, earlier: Sequence[Member]) -> Iterator[Member]:
+    values = {
+        name: column.to_numpy()
+        for name, column in columns.numbers.items()
+        if columns.votes(name) is None
+        and (columns.is_wanted(name) or _belongs_with(earlier, column.to_numpy(), columns))
+    }
+    # `lgbm_yes` and `xgb_yes` say which label they predict, but `run_1` and `run_0` do not.
+    said = [
+        label
+        for label in columns.classes
+        if not label.isdecimal()
+        and len(columns.classes) == 2
+        and all(re.search(rf"[\W_]{re.escape(folded(label))}\)?$", folded(each)) for each in values)
+    ]
+    for name, own in values.items():
+        yield Member(name, [name], own, sorted(said, key=len)[-1:])
+
+
+def _belongs_with(earlier: Sequence[Member], values: Vector, columns: Columns) -> bool:
+    """Beside models that were told by their structure, a lone column must look like one more."""
+    if not earlier:
+        return True
+    if len(columns.classes) != 2 or not ((values >= 0) & (values <= 1)).all():
+        return False
+    scores = [each.scores(columns.classes[1]) for each in earlier]
+    derived = (form for own in scores for form in (own, 1 - own, np.maximum(own, 1 - own)))
+    is_copy = any(np.allclose(values, each, atol=1e-3) for each in derived)
+    return not is_copy and abs(correlation(values, np.mean(scores, axis=0))) > AGREEMENT

@@ -1,0 +1,181 @@
+"""Read predictions that were computed elsewhere, in any layout, with their labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from srm_core.arrays import Array, Mask
+from srm_core.errors import InputError
+from srm_core.readers import warnings
+from srm_core.readers.classes import match_classes, named_classes, two_classes
+from srm_core.readers.formats.arrays import Arrays
+from srm_core.readers.inputs import Inputs, require_named_arrays
+from srm_core.readers.labelled import LabelledTable, assign_roles
+from srm_core.readers.layouts.checking import (
+    SLACK,
+    check_members,
+    require_not_probabilities,
+    stacked,
+)
+from srm_core.readers.layouts.find import Found, arrange, find_models, require_columns
+from srm_core.readers.options import Option
+from srm_core.readers.roles import Roles
+from srm_core.readers.table import Table, counted, folded, quoted
+from srm_core.study import checks
+from srm_core.study.building import Categories
+
+
+@dataclass(frozen=True)
+class Predictions:
+    data: LabelledTable  # its notes say what was understood
+    roles: Roles  # with what the layout turned out to be
+    summary: str
+    models: Sequence[str]
+    labels: Categories  # in the order of the outputs' classes
+    outputs: Array  # on the usable rows: logits, or values for regression
+    warnings: list[str]
+    used: Sequence[str] = ()  # the headers that the models were read from
+    features: Array | None = None  # an .npz file's, which are used as given
+
+
+def read_predictions(inputs: Inputs, roles: Roles) -> Predictions:
+    if isinstance(inputs, Arrays):
+        return _from_arrays(inputs, roles)
+    require_named_arrays(inputs, roles)
+    if not roles.target:
+        raise InputError(
+            f"Name the column of {inputs[0].name} that has the true labels with {Option.TARGET}."
+        )
+    require_columns(inputs, roles.ignore)
+    arranged = arrange(inputs, roles)
+    data = assign_roles(arranged.cases, replace(roles, ignore=arranged.cases.present(roles.ignore)))
+    labels, file = data.labels, data.table.name
+    roles = replace(data.roles, ignore=roles.ignore, models=_split_names(inputs, roles.models))
+    codes = labels.codes[data.usable]
+    found = find_models(
+        arranged, roles, data.usable, labels.names, codes if labels.names else None, data.typed
+    )
+    _require_models(found, roles, file)
+    check_members(found, could_be_amounts=data.typed[roles.target].dtype.kind == "f")
+    members = [member for member, _ in found.members]
+    if labels.names:
+        classes = named_classes(data, members)
+        is_wide = any(
+            each.values.ndim == 2 or each.classes != members[0].classes for each in members
+        )
+        if is_wide:
+            values = stacked(members, classes, roles.scale, file)
+        else:
+            values = np.stack([member.values for member in members])
+            values /= 100 if roles.scale == "percentages" else 1
+        outputs = _checked(values, roles.scale, found.names, classes or None, file)
+    else:
+        outputs = checks.read_values(np.stack([each.values for each in members]), found.names)
+        if not roles.models:
+            warnings.require_near_target(members, codes, roles.target)
+    data.notes.extend([found.summary(), *found.notes])
+    roles = replace(roles, ids=arranged.keys, model_columns=arranged.model_columns)
+    used = [header for member in members for header in member.headers]
+    return _matched(data, roles, outputs, found.summary(), used)
+
+
+def _split_names(tables: Sequence[Table], names: Sequence[str]) -> list[str]:
+    is_whole = [any(table.find(name) for table in tables) for name in names]
+    pieces = (
+        [name] if whole else name.split(",") for name, whole in zip(names, is_whole, strict=True)
+    )
+    return [each for piece in pieces for each in piece]
+
+
+def _require_models(found: Found, roles: Roles, file: str) -> None:
+    known = {folded(each) for member, _ in found.members for each in (member.name, *member.headers)}
+    if missing := [name for name in roles.models if folded(name) not in known]:
+        raise InputError(f"{file} has no model or column of numbers called {quoted(missing)}.")
+    if not found.members:
+        raise InputError(
+            f"{file} has no column of predictions. Give each model a column of numbers, or "
+            "one per class with a header such as forest:cat."
+        )
+
+
+def _checked(
+    values: Array,
+    scale: str,
+    models: Sequence[str] | None,
+    classes: Sequence[str] | None,
+    file: str,
+) -> checks.Outputs:
+    require_not_probabilities(values, scale, file)
+    given = (None, values) if scale == "logits" else (values, None)
+    try:
+        return checks.read_outputs(*given, models, classes)
+    except InputError as error:
+        raise InputError(f"In {file}: {error}") from error
+
+
+def array_outputs(npz: Arrays, scale: str, is_regression: bool) -> checks.Outputs:
+    values, file = npz.arrays[npz.kind], npz.table.name
+    if values.dtype.kind not in "fiub":
+        raise InputError(f"{npz.kind} in {file} holds no numbers. Save it as floats.")
+    if is_regression:
+        return checks.read_values(values, npz.names("model_names"))
+    scale = "logits" if npz.kind == "logits" else scale
+    values = values / 100 if scale == "percentages" else values
+    if scale != "logits" and (values.min() < -SLACK or values.max() > 1 + SLACK):
+        raise InputError(
+            f"The {npz.kind} in {file} are outside 0 to 1. If they are logits, {Option.ADD_LOGITS}."
+        )
+    return _checked(values, scale, npz.names("model_names"), npz.names("class_names"), file)
+
+
+def _from_arrays(npz: Arrays, roles: Roles) -> Predictions:
+    table = npz.table
+    if not table.cells.size:
+        raise InputError(f"{table.name} has no labels. Add an array `labels`, with one per row.")
+    # The usual names need no option.
+    usual = [name for name in table.cells if name not in roles.ignore]
+    is_grouped = roles.environments or roles.clusters
+    roles = replace(
+        roles,
+        target=roles.target or "labels",
+        environments=roles.environments if is_grouped else table.present(["environments"]),
+        group=roles.group or ("groups" if "groups" in usual else None),
+        weight=roles.weight or ("sample_weight" if "sample_weight" in usual else None),
+        features=[name for name in roles.features if name != "features"],
+        task=roles.task or ("regression" if npz.kind == "predictions" else "classification"),
+        scale="logits" if npz.kind == "logits" else roles.scale,
+    )
+    data = assign_roles(table, roles)
+    outputs = array_outputs(npz, roles.scale, not data.labels.names)
+    outputs = replace(outputs, logits=outputs.logits[:, data.usable])
+    summary = f"Read {counted(len(outputs.models), 'model')} × {counted(len(data.usable), 'row')}."
+    data.notes.append(summary)
+    found = _matched(data, data.roles, outputs, summary, ())
+    if roles.features or "features" not in npz.arrays:
+        return found
+    return replace(found, features=checks.read_features(npz.arrays["features"], len(data.typed)))
+
+
+def _matched(
+    data: LabelledTable, roles: Roles, outputs: checks.Outputs, summary: str, used: Sequence[str]
+) -> Predictions:
+    """Match the labels to the outputs' classes, and look for outputs that mean something else."""
+    is_fitted: Mask = ~data.held_out()[0]
+    labels, found = data.labels, list(warnings.odd_scales(outputs, roles.scale))
+    if labels.names and outputs.logits.ndim == 2:
+        labels = two_classes(data, outputs, is_fitted, found)
+    elif labels.names:
+        labels = match_classes(data, outputs)
+    elif roles.positive is not None or roles.scale != "probabilities":
+        raise InputError("Regression predicts amounts, so it has no labels, logits or percentages.")
+    found += warnings.perfect_models(outputs, labels.codes[data.usable], data.roles.target)
+    return Predictions(data, roles, summary, outputs.models, labels, outputs.logits, found, used)
+
+
+def feature_frame(found: Predictions) -> pd.DataFrame | None:
+    if found.features is not None:
+        return pd.DataFrame(found.features).rename(columns="feature {}".format)
+    names = found.data.roles.features
+    return found.data.frame(names) if names else None

@@ -1,0 +1,116 @@
+"""Make a study of predictions that were read from files or frames."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from srm_core.arrays import Indices, Vector
+from srm_core.errors import InputError, listing
+from srm_core.readers.features import Scaling, fit_scaling, scaled
+from srm_core.readers.labelled import LabelledTable
+from srm_core.readers.options import Option
+from srm_core.readers.predictions import Predictions, feature_frame
+from srm_core.readers.roles import Roles
+from srm_core.readers.values import require_numbers
+from srm_core.readers.warnings import thin_environments
+from srm_core.study import Part, Pool, Study
+from srm_core.study.builder import HELD_OUT, SplitOutputs, build_study
+from srm_core.study.building import Categories
+from srm_core.study.from_arrays import is_worse_than_chance, output_features, value_features
+from srm_core.study.overfitting import training_rows_warning
+
+COLUMNS = "columns"  # the part that lets later files be read as this one was
+
+Cluster = Callable[[LabelledTable, pd.DataFrame, Indices], Mapping[str, Categories]]
+
+
+def study_of_predictions(
+    found: Predictions,
+    provenance: Mapping[str, Any],
+    keep_inputs: bool = False,
+    cluster: Cluster | None = None,
+) -> Study:
+    """Make the study. What it shows to be wrong is added to `found.warnings`."""
+    data, classes, outputs = found.data, found.labels.names, found.outputs
+    is_held_out, held_out = data.held_out()
+    weights = _row_weights(data)
+    counts = np.ones(len(data.usable), bool) if weights is None else weights[data.usable] > 0
+    fit, test = (
+        SplitOutputs(data.usable[is_in], outputs[:, is_in])
+        for is_in in (counts & ~is_held_out, counts & is_held_out)
+    )
+    described, scaling = feature_frame(found), None
+    if described is None:
+        if keep_inputs:
+            raise InputError(
+                f"{Option.KEEP_INPUTS} keeps the columns in {Option.FEATURES}. Name some."
+            )
+        own = output_features(outputs) if classes else value_features(outputs)
+        points = np.zeros((len(data.typed), own.shape[1]), dtype=own.dtype)
+        points[data.usable] = own
+    elif found.features is not None:
+        points = found.features
+    else:
+        scaling = fit_scaling(described, fit.rows, [])
+        points = scaled(described, scaling)
+    groupings = dict(data.groupings)
+    if cluster:
+        names = _output_names(found.models, classes, points.shape[1])
+        frame = pd.DataFrame(points, columns=names) if described is None else described
+        groupings |= cluster(data, frame, fit.rows)
+    notes: list[str] = []
+    study = build_study(
+        pool=Pool(tuple(found.models), classes, tuple({} for _ in found.models)),
+        labels=found.labels.codes,
+        fit=fit,
+        splits={HELD_OUT: test},
+        groups=data.groups(next(iter(groupings.values()))),
+        groupings={name: (each, points) for name, each in groupings.items()},
+        held_out=held_out,
+        graph_source="outputs" if described is None else "features",
+        provenance={**provenance, "notes": notes},
+        row_weights=weights,
+        keep_inputs=keep_inputs,
+        ordered=data.is_ordered,
+        parts={COLUMNS: columns_part(found.roles, scaling)},
+    )
+    if outputs.ndim == 3 and is_worse_than_chance(study.true_class_probabilities, len(classes)):
+        found.warnings.append(
+            f"Every model does worse than chance with the classes in the order {listing(classes)}. "
+            "Check that order."
+        )
+    found.warnings.extend(filter(None, [training_rows_warning(study)]))
+    notes += [*data.notes, *found.warnings, *thin_environments(groupings, fit.rows)]
+    return study
+
+
+def columns_part(roles: Roles, scaling: Scaling | None) -> Part:
+    kept = ("target", "environments", "ignore", "ids", "model_columns", "scale")
+    return Part({"roles": {name: getattr(roles, name) for name in kept}, "scaling": scaling}, {})
+
+
+def _row_weights(data: LabelledTable) -> Vector | None:
+    if data.roles.weight is None:
+        return None
+    weights = require_numbers(data.table, data.typed[data.roles.weight], "Give a row's weight.")
+    if (is_wrong := ~(weights.iloc[data.usable] >= 0)).any():
+        raise InputError(
+            f"The weight in {data.table.place(is_wrong)} is missing or negative. Give 0 or more."
+        )
+    for name, environments in data.groupings.items():
+        totals = np.bincount(environments.codes[data.usable], weights.iloc[data.usable])
+        if not totals.all():
+            raise InputError(
+                f"Every row of {name} {environments.names[totals.argmin()]} has weight 0. Give "
+                "one some weight, or drop those rows."
+            )
+    return weights.fillna(0).to_numpy()
+
+
+def _output_names(models: Sequence[str], classes: Sequence[str], width: int) -> list[str]:
+    """Name the columns of `output_features`, so that clusters of them read well."""
+    endings = [f":{label}" for label in (classes[1:] if len(classes) == 2 else classes)] or [""]
+    shown = models if width == len(models) * len(endings) else ["mean"]
+    return [f"{model}{ending}" for model in shown for ending in endings]
