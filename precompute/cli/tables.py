@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from enum import StrEnum
@@ -39,18 +39,14 @@ from precompute.cli.table_options import (
     Task,
 )
 from precompute.progress import console
-from srm_core.arrays import Array
 from srm_core.cli.solver_options import SolverCommand, StudyName
 from srm_core.errors import InputError, listing
-from srm_core.evaluation.tuning import solve_with
 from srm_core.output import save_text
-from srm_core.reporting.weights import read_weights
 from srm_core.solver import Settings
 from srm_core.study import Study
 from srm_core.study.builder import make_provenance
 from srm_core.study.catalog import locate
 from srm_core.study.saving import reserved_file, reserved_folder
-from srm_core.tasks import TASKS
 
 app = Typer()
 
@@ -243,6 +239,7 @@ def predict(
     overwrite: Overwrite = False,
 ) -> None:
     """Score new rows with SRM's weights or a saved plan, as CSV."""
+    from precompute.predictions.ensembles import ensemble_of
     from precompute.predictions.scoring import ensemble_csv, members_csv, read_rows
 
     settings = context.obj
@@ -253,7 +250,7 @@ def predict(
     inputs = [*file, locate(study), *filter(None, [weights])]
     with reserved_file(out, overwrite, inputs) if out else nullcontext():
         opened = Study.open(study)
-        combine = None if members else _ensemble(opened, weights, settings)
+        combine = None if members else ensemble_of(opened, weights, settings)
         rows = read_rows(opened, file, decimal and decimal.value)
         if combine is None:
             pieces = members_csv(opened, rows, keep or [])
@@ -264,16 +261,6 @@ def predict(
             console.print(f"Wrote {out}.")
         else:
             sys.stdout.buffer.writelines(piece.encode() for piece in pieces)
-
-
-def _ensemble(study: Study, saved: Path | None, settings: Settings) -> Callable[[Array], Array]:
-    """Return the function from the whole pool's predictions to the ensemble's."""
-    if saved is None:
-        solution = solve_with(study, settings)
-        shares, how = study.pool_weights(solution.weights, solution.models), solution.combine
-    else:
-        shares, how = read_weights(saved, study)
-    return partial(TASKS[study.task].combine, weights=shares, how=how)
 
 
 def labelling(

@@ -66,8 +66,10 @@ def table_logits(study: Study, inputs: pd.DataFrame) -> Array:
 def read_rows(study: Study, paths: Sequence[Path], decimal: str | None) -> Rows:
     """Check the whole of the files, so that no half result is ever written."""
     encoding, roles = saved_encoding(study), replace(saved_columns(study)[0], decimal=decimal)
-    expected = [*study.models, *(encoding.categories if encoding else ())]
-    inputs = open_inputs(with_contents(paths), replace(roles, models=expected))
+    expected = list(encoding.categories) if encoding else []
+    inputs = open_inputs(
+        with_contents(paths), replace(roles, models=study.models), expected=expected
+    )
     if encoding and not isinstance(inputs, Arrays) and len(inputs) == 1:
         [table] = inputs
         missing = [name for name in encoding.categories if table.find(name) is None]

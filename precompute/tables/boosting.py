@@ -38,6 +38,6 @@ def train_booster(
 
 
 def pool_logits(boosters: Sequence[Booster], inputs: Matrix) -> Array:
-    """Return (models, rows, classes), or (models, rows) of log-odds for two classes, or of values."""
+    """Return (models, rows, classes), or (models, rows) of two classes' log-odds or of values."""
     data = xgboost.DMatrix(inputs)
     return np.stack([booster.predict(data, output_margin=True) for booster in boosters])

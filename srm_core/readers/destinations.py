@@ -51,7 +51,7 @@ def read_destination_files(
     The labels are in the column `target`, by default the one that the study was made from.
     """
     roles, scaling = saved_columns(study)
-    roles = replace(roles, target=target or roles.target)
+    roles = replace(roles, target=target or roles.target, features=list(scaling or ()))
     inputs = open_inputs(with_contents(files), replace(roles, models=study.models), share)
     new = read_new_rows(inputs, study, roles)
     cases, notes = new.cases, list(new.notes)

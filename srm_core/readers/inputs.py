@@ -1,6 +1,6 @@
 """Open the files of predictions that a user gives, and refuse too many models early."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 
 import numpy as np
@@ -19,13 +19,16 @@ File = tuple[str, bytes]  # its name, and its content
 Inputs = Sequence[Table] | Arrays
 
 
-def open_inputs(files: Sequence[File], roles: Roles, share: float = 1) -> Inputs:
+def open_inputs(
+    files: Sequence[File], roles: Roles, share: float = 1, expected: Collection[str] = ()
+) -> Inputs:
+    """The roles' columns and the `expected` ones tell a header from title rows."""
     if npz := [name for name, _ in files if is_npz(name)]:
         if len(files) > 1:
             raise InputError(f"{npz[0]} must hold everything itself. Give it without other files.")
         return read_npz(files[0][1], npz[0], share)
     limits.check_study(len(files) - 1, 0, 0, "The list of files")
-    known, check = [*roles.describing, *roles.ids, *roles.models], partial(_count_models, roles)
+    known, check = [*roles.describing, *roles.ids, *expected], partial(_count_models, roles)
     tables, cells = [], 0
     for name, content in files:
         tables.append(parse_table(content, name, known, share, check))

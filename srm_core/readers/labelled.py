@@ -18,6 +18,7 @@ from srm_core.readers.roles import Roles
 from srm_core.readers.table import Table, counted, quoted
 from srm_core.readers.values import category_names, require_numbers, typed_columns, unlabelled_rows
 from srm_core.study.building import Categories
+from srm_core.study.periods import are_periods
 
 MOST_HELD_OUT_NODES = 12
 MOST_GROUPS = 1000
@@ -105,11 +106,11 @@ class LabelledTable:
                 )
             return False
         names = self.groupings[column].names
-        is_ordered = periods.are_periods(names) if asked is None else asked
+        is_ordered = are_periods(names) if asked is None else asked
         if is_ordered:
             undo = f" If they are not, {Option.ADD_UNORDERED}." * (asked is None)
             self.notes.append(
-                f"Took the values of {column!r} for periods, in the order {listing(names, 5)}.{undo}"
+                f"Took {column!r} for periods, in the order {listing(names, 5)}.{undo}"
             )
         return is_ordered
 

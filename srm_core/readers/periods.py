@@ -1,6 +1,5 @@
-"""Environments that are periods: recognise them, and round dates to months or years."""
+"""Dates as environments: recognise them, and round them to months or years."""
 
-import re
 from collections.abc import Iterable
 
 import pandas as pd
@@ -9,13 +8,7 @@ from srm_core.readers.table import TEXT
 
 PERIODS = {"year": "Y", "quarter": "Q", "month": "M", "day": "D"}  # with pandas' names
 DATE = r"\d{4}-\d\d(-\d\d([ T].*)?)?"
-# Only spellings whose natural order is their order in time.
-PERIOD = rf"(1[89]|2[01])\d\d([ -]?[QqHhWw]\d\d?|0[1-9]|1[0-2])?|{DATE}"
 SERIAL_DATES = range(25_569, 54_789)  # 1970 to 2049, as a spreadsheet counts days
-
-
-def are_periods(names: Iterable[str]) -> bool:
-    return all(re.fullmatch(PERIOD, name) for name in names)
 
 
 def is_dates(text: pd.Series) -> bool:

@@ -23,6 +23,7 @@ from srm_core.readers.layouts.find import Found, arrange, find_models, require_c
 from srm_core.readers.options import Option
 from srm_core.readers.roles import Roles
 from srm_core.readers.table import Table, counted, folded, quoted
+from srm_core.readers.values import class_key
 from srm_core.study import checks
 from srm_core.study.building import Categories
 
@@ -62,10 +63,10 @@ def read_predictions(inputs: Inputs, roles: Roles) -> Predictions:
     members = [member for member, _ in found.members]
     if labels.names:
         classes = named_classes(data, members)
-        is_wide = any(
-            each.values.ndim == 2 or each.classes != members[0].classes for each in members
-        )
-        if is_wide:
+        # Lone columns that are all for the same class stay as they are.
+        forms = {(each.values.ndim, *map(class_key, each.classes)) for each in members}
+        if len(forms) > 1 or members[0].values.ndim == 2:
+            classes = classes or list(labels.names)
             values = stacked(members, classes, roles.scale, file)
         else:
             values = np.stack([member.values for member in members])

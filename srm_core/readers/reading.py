@@ -22,7 +22,7 @@ from srm_core.readers.values import unlabelled_rows
 READERS: dict[bytes, Callable[[bytes, Request], Table]] = {
     rb"PAR1": typed.read_parquet,
     rb"ARROW1": typed.read_feather,
-    rb"<stata_dta>|[\x71-\x73][\1\2]\1\0": typed.read_stata,
+    rb"<stata_dta>|[\x71-\x73][\x01\x02]\x01\x00": typed.read_stata,
     rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"': typed.read_json,
     rb"\x93NUMPY": read_npy,
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": read_workbook,

@@ -184,8 +184,9 @@ def as_trained(
         columns[name] = text.map(names)
         if unseen := [each for each, spelt in names.items() if spelt is None and each]:
             notes.append(
-                f"Column {text.name!r} has values that no model saw, in {text.isin(unseen).sum():,} "
-                f"of {len(text):,} rows: {quoted(unseen, 3)}. They count as missing."
+                f"Column {text.name!r} has values that no model saw, in "
+                f"{text.isin(unseen).sum():,} of {len(text):,} rows: {quoted(unseen, 3)}. They "
+                "count as missing."
             )
     return pd.DataFrame(columns), notes
 

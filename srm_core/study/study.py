@@ -210,7 +210,7 @@ class Study(Contents):
             ...     "forest": [0.2, 0.7, 0.4, 0.9, 0.1, 0.6],
             ...     "linear": [0.3, 0.6, 0.2, 0.4, 0.5, 0.8],
             ... })
-            >>> study = Study.from_frame(frame, target="churned", environment="year", holdout=[2024])
+            >>> study = Study.from_frame(frame, target="churned", environment="year", holdout=2024)
             >>> study.models, study.environments, study.ordered
             (['forest', 'linear'], ['2022', '2023'], True)
         """

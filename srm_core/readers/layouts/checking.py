@@ -99,7 +99,10 @@ def _require_complete(member: Member, columns: Columns) -> None:
 def _wrong_sums(member: Member, columns: Columns, sums: Array) -> list[str]:
     if not (is_off := np.abs(sums - 1) > SUM_TOLERANCE).any():
         return []
-    table = columns.table
+    table, own = columns.table, set(map(class_key, member.classes))
+    missing = [f"{member.name}:{name}" for name in columns.classes if class_key(name) not in own]
+    if 0 < len(missing) < len(columns.classes):
+        return [f"{table.name} has no column {quoted(missing, 5)}. A model needs one per class."]
     return [
         f"The probabilities of {member.name!r} (columns {listing(member.headers, 4)}) sum to "
         f"{sums[is_off][0]:.4g}, not to 1, in {table.unit} {table.cells.index[is_off][0]} of "

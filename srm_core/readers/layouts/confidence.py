@@ -1,7 +1,7 @@
 """One of two labels, and the confidence in that label."""
 
+import re
 from collections.abc import Iterator, Sequence
-from os.path import commonprefix
 
 import numpy as np
 
@@ -46,8 +46,9 @@ def with_confidence(columns: Columns, earlier: Sequence[Member]) -> Iterator[Mem
 
 
 def _stem(first: str, second: str) -> str:
-    start, end = commonprefix([first, second]), commonprefix([first[::-1], second[::-1]])[::-1]
-    return model_name(max(start.rpartition("_")[0], end.partition("_")[2], start[:0], key=len))
+    """Return the model's name: the words that both headers have."""
+    words = re.split(r"[\W_]+", second)
+    return model_name("_".join(each for each in re.split(r"[\W_]+", first) if each in words))
 
 
 def _reads_better(votes: Vector, second: Vector, column: Vector, labels: Indices | None) -> bool:

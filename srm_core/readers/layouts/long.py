@@ -19,10 +19,10 @@ from srm_core.readers.layouts.rows import (
     require_agreement,
 )
 from srm_core.readers.options import Option
-from srm_core.readers.periods import are_periods
 from srm_core.readers.roles import Roles
 from srm_core.readers.table import Table, quoted
 from srm_core.readers.values import class_key
+from srm_core.study.periods import are_periods
 
 SLACK = 1.1  # a few missing or repeated rows must not hide the layout: they are reported
 LEAST_CASES, MOST_TRIED = 3, 8
@@ -38,7 +38,7 @@ def long_table(tables: Sequence[Table], roles: Roles) -> Arranged | None:
     keys, levels = found
     by_class = [name for name in levels if _holds_classes(table, name, roles)][:1]
     by_model = [name for name in levels if name not in by_class]
-    if by_model and not roles.model_columns and not _names_models(table, by_model, by_class):
+    if by_model and not roles.model_columns and not _names_models(table, by_model, roles):
         raise InputError(
             f"{table.name} has each case once for every value of {quoted(by_model)}. If those are "
             f"models, add {Option.MODEL_COLUMN.set_to(by_model)}. If the rows are separate cases, "
@@ -100,11 +100,12 @@ class _Structure:
                 return shared, levels
         if self.asked and self.roles.ids:
             return self.table.columns(self.roles.ids), self.asked
-        if self.asked:
+        named = [name for name in self.levels[:1] if words_of(name) & MODEL_WORDS]
+        if levels := self.asked or (named if _is_one_model(self.table, self.roles) else []):
             raise InputError(
-                f"Nothing in {self.table.name} shows which rows of the models in "
-                f"{quoted(self.asked)} are the same case. Name such a column in {Option.ID}, or "
-                "give every model the same rows in the same order."
+                f"Nothing in {self.table.name} shows which rows of the models in {quoted(levels)} "
+                f"are the same case. Name such a column in {Option.ID}, or give every model the "
+                f"same rows in the same order. If it names no models, put it in {Option.IGNORE}."
             )
         return None
 
@@ -166,16 +167,19 @@ def _holds_classes(table: Table, name: str, roles: Roles) -> bool:
     return labels - {""} <= values
 
 
-def _names_models(table: Table, by_model: list[str], by_class: list[str]) -> bool:
+def _names_models(table: Table, by_model: list[str], roles: Roles) -> bool:
     """Say whether the levels must be models, and cannot be visits or periods of one subject."""
     if any(words_of(name) & MODEL_WORDS for name in by_model):
         return True
     values = key_text(table, by_model).unique()
     is_named = not are_periods(values) and not all(each.isdecimal() for each in values)
-    fractional = [name for name in table.cells if has_fractions(table, name)]
-    return is_named and (bool(by_class) or len(fractional) < 2 or _sum_to_one(table, fractional))
+    return is_named and _is_one_model(table, roles)
 
 
-def _sum_to_one(table: Table, headers: list[str]) -> bool:
-    first = table.cells[headers].head(20).astype(str).replace(",", ".", regex=True)
-    return bool(np.allclose(first.apply(pd.to_numeric, errors="coerce").sum(axis=1), 1, atol=0.02))
+def _is_one_model(table: Table, roles: Roles) -> bool:
+    """Say whether a row has one prediction: a single fraction, or fractions that sum to 1."""
+    free = table.without([*roles.describing, *roles.ignore])
+    headers = [name for name in free.cells if has_fractions(free, name)]
+    first = free.cells[headers].head(20).astype(str).replace(",", ".", regex=True)
+    sums = first.apply(pd.to_numeric, errors="coerce").sum(axis=1)
+    return len(headers) < 2 or bool(np.allclose(sums, 1, atol=0.02))

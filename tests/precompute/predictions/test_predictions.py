@@ -1,5 +1,7 @@
 """`precompute predictions`, against `Study.from_arrays` on the same synthetic numbers."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -123,7 +125,7 @@ BAD = {
     "Leave out --logits": (2, "--logits", lambda frame: frame),
     "no label 'fox'": (2, "--positive fox", lambda frame: frame),
     "no holdout value '9' in column 'site' of p.csv": (2, "--holdout 9", lambda frame: frame),
-    "does not look like classes": (2, "", lambda frame: frame.assign(y=frame["forest"])),
+    "does not look like classes": (2, "--task classification", lambda f: f.assign(y=f["forest"])),
     "no column of predictions": (2, "", lambda frame: frame[["y", "site"]]),
 }
 
@@ -163,6 +165,7 @@ def test_doubtful_predictions_get_a_note_and_clean_ones_do_not(precompute, tmp_p
     status, printed = precompute(f"{RUN} {options}")
     assert status == 0, printed.err
     notes = Study.open(tmp_path / "out").provenance["notes"]
+    notes = [each for each in notes if not re.match(r"Read \d models × 200 rows", each)]
     notes.remove("Read each model's column as its prediction of 'dog'.")
     assert [message in note for note in notes] == [True] * bool(message)
 
@@ -179,6 +182,7 @@ def test_too_many_models(precompute, tmp_path, monkeypatch):
         ({"labels": np.array([{}] * 300)}, "not unpickled"),
         ({"probabilities": np.full((2, 300), np.nan)}, "In p.npz: The probabilities of 'model 1'"),
         ({"probabilities": np.full((300, 2), 0.5)}, "shape starts (models, rows)"),
+        ({"labels": np.ones(299)}, "300 rows, but labels has 299 values"),
         ({"logits": np.ones(3)}, "needs one array called"),
     ],
 )

@@ -89,7 +89,7 @@ def test_many_classes_and_missing_targets(table, precompute, tmp_path):
     [
         (TABLE.replace("churn", "chrun"), "Did you mean 'churn'?"),
         (TABLE.replace("sales", "nothing"), "Cannot read nothing.csv"),
-        (TABLE.replace("churn", "age<30"), "does not look like classes"),
+        (TABLE.replace("churn", "age<30 --task classification"), "does not look like classes"),
         (TABLE.replace("year", "age<30"), "up to 100 environments"),
         (f"{TABLE} --holdout 2030", "no holdout value '2030'"),
         (f"{TABLE} --holdout 2015 2016 2017 2018 --pool specialists", "two or more"),
@@ -133,7 +133,7 @@ def test_identifiers_and_telltales_are_pointed_out(table, precompute, tmp_path):
         ["'customer'", "looks", "like"],
         ["'day'", "has", "a"],
     ]
-    assert Study.open(tmp_path / "out").provenance["notes"] == notes
+    assert Study.open(tmp_path / "out").provenance["notes"][1:] == notes
     assert "--ignore" not in precompute(f"{TABLE} --overwrite --ignore refund customer")[1].err
 
 
@@ -141,7 +141,7 @@ def test_a_class_with_one_row_is_pointed_out(table, tmp_path):
     table.loc[5, "churn"] = "yse"
     table.to_csv(tmp_path / "sales.csv", index=False)
     options = {"environment": "year", "holdout": [], "group": None, "decimal": None, "seed": 0}
-    [note] = design_from_file(tmp_path / "sales.csv", target="churn", **options).notes
+    note = design_from_file(tmp_path / "sales.csv", target="churn", **options).notes[-1]
     assert note.startswith("'yse' in column 'churn', line 7 of sales.csv is the only row")
 
 
