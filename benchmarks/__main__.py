@@ -16,6 +16,8 @@ NAMES = (
     "tuning",
     "graph",
     "scale",
+    "commands",
+    "growth",
     "drag",
     "evolution",
     "images",

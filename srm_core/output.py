@@ -4,6 +4,7 @@ import glob
 import json
 import math
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -67,8 +68,8 @@ def replacing(path: Path, advice: str = ADVICE) -> Iterator[Path]:
                     os.fsync(written.fileno())
             try:
                 if draft.is_dir() and target.is_dir():
-                    target.rename(old)
-                draft.replace(target)
+                    _move(target, old)
+                _move(draft, target)
             finally:
                 _restore(old, target)
 
@@ -114,6 +115,16 @@ def _clear_drafts(target: Path) -> None:
     for work in target.parent.glob(f".{glob.escape(target.name)}.{'?' * 8}{DRAFT}"):
         _restore(work / "old", target)
         rmtree(work, ignore_errors=True)
+
+
+def _move(source: Path, target: Path) -> None:
+    # Windows refuses while another program, such as the app, is reading a file there.
+    for pause in (0.05, 0.2, 1.0):
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause)
+    source.replace(target)
 
 
 def _restore(old: Path, target: Path) -> None:

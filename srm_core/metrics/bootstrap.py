@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import ndtri
+import scipy  # loads a submodule at first use
 
 from srm_core.arrays import Array, Indices, Matrix, Vector
 from srm_core.metrics import hits
@@ -74,7 +74,9 @@ def _could_be_worst(outcomes: Outcomes, variances: Vector, metric: Metric) -> In
     """Return the groups whose score is not clearly better than that of some other group."""
     groups = outcomes.counted_groups(metric)
     gains, variances = metric.gain(1) * outcomes.by_group(metric)[groups], variances[groups]
-    margin = -ndtri(OVERLOOKED / max(len(groups), 1)) * np.sqrt(variances[:, None] + variances)
+    margin = -scipy.special.ndtri(OVERLOOKED / max(len(groups), 1)) * np.sqrt(
+        variances[:, None] + variances
+    )
     return groups[(gains[:, None] - gains <= margin).all(axis=1)]
 
 

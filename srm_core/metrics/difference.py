@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy  # loads a submodule at first use
 
 from srm_core.arrays import Vector
 from srm_core.metrics.metric import Metric
@@ -49,5 +49,5 @@ def percentile_interval(leads: Vector, size: float = 1.0) -> Difference:
 def trial_interval(leads: Vector) -> Difference:
     """Return the mean of paired differences over two or more trials, with its t interval."""
     mean, error = leads.mean(), leads.std(ddof=1) / np.sqrt(len(leads))
-    reach = stdtrit(len(leads) - 1, TAILS[1]) * error
+    reach = scipy.special.stdtrit(len(leads) - 1, TAILS[1]) * error
     return Difference(float(mean), float(mean - reach), float(mean + reach))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy  # loads a submodule at first use
 
 from srm_core.arrays import Array, Indices, Mask, Matrix, Vector
 from srm_core.metrics.metric import Metric
@@ -26,7 +26,7 @@ def _auc(is_positive: Mask, scores: Vector) -> Statistic:
     halves = [count + levels.searchsorted(scores[negatives], side) for side in sides]  # type: ignore[call-overload]
     shares = np.repeat([1.0, 0.5], [len(positives), 2 * len(negatives)])
     places = np.concatenate([steps, *halves]), np.concatenate([positives, negatives, negatives])
-    totals = csr_array((shares, places), shape=(2 * count, len(scores)))
+    totals = scipy.sparse.csr_array((shares, places), shape=(2 * count, len(scores)))
 
     def statistic(weights: Array) -> Array:
         positive, negative = np.split(totals @ weights.T, 2)

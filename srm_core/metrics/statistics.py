@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy  # loads a submodule at first use
 
 from srm_core.arrays import Array, Indices
 
@@ -27,7 +27,9 @@ class Mean:
 def totals_by(codes: Indices, count: int, values: Array | float = 1.0) -> Statistic:
     """Return the function that sums weights times values by code. The codes come first."""
     rows = len(codes)
-    matrix = csr_array((np.ones(rows) * values, (codes, np.arange(rows))), shape=(count, rows))
+    matrix = scipy.sparse.csr_array(
+        (np.ones(rows) * values, (codes, np.arange(rows))), shape=(count, rows)
+    )
     return lambda weights: matrix @ weights.T
 
 

@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+import os
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -21,6 +24,7 @@ PARTS = "parts"
 PARTIAL = ".partial"  # a long run's checkpoints
 WORKING_SUFFIXES = (PARTIAL, ".replaced")  # never studies; release 0.1 could leave the second
 MAPPED_BYTES = 32 * 2**20
+CAN_REPLACE_MAPPED_FILES = os.name != "nt"
 
 
 class FolderWriter:
@@ -77,15 +81,24 @@ class FolderReader:
             raise ValueError(f"{name} has shape {values.shape}, not numbers of shape {shapes[0]}")
         if not is_large:
             return partial(np.asarray, _finite(name, values))
-        # Mapped now, so that it is still this file if the study is replaced meanwhile.
-        content = np.memmap(path, mode="r")
+        # Mapped now, so that it is still this file if the study is replaced meanwhile. Windows
+        # would then refuse to replace the study, so there a copy is mapped, at first use.
+        content = np.memmap(path, mode="r") if CAN_REPLACE_MAPPED_FILES else None
+        layout = values.shape, values.dtype, values.offset, "F" if np.isfortran(values) else "C"
+        return partial(self._mapped_array, name, content, layout)
 
-        def checked() -> Array:
-            with reporting_damage(self.folder):
-                self._check_sum(name, content)
-            return values
-
-        return checked
+    def _mapped_array(self, name: str, content: Array | None, layout: tuple[Any, ...]) -> Array:
+        with reporting_damage(self.folder):
+            if content is None:
+                if FolderReader(self.folder, MANIFEST).document != self.document:
+                    raise InputError(f"{self.folder.name!r} was rebuilt meanwhile. Open it again.")
+                with self._sized(name).open("rb") as file, tempfile.TemporaryFile() as copy:
+                    shutil.copyfileobj(file, copy)
+                    copy.flush()
+                    content = np.memmap(copy, mode="r")
+            self._check_sum(name, content)
+        shape, dtype, offset, order = layout
+        return np.ndarray(shape, dtype, content, offset, order=order)
 
     def blob(self, name: str) -> bytes:
         with reporting_damage(self.folder):

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
-from scipy.special import softmax
+import scipy  # loads a submodule at first use
 
 from srm_core.arrays import Array, Indices, Vector
 from srm_core.metrics import ACCURACY, RMSE, Metric, Outcomes, task_metrics
@@ -126,7 +126,7 @@ def _predict_block(split: Split, predictor: Predictor, rows: Indices) -> Array:
     used = np.flatnonzero(predictor.weights)
     weights, logits = predictor.weights[used], by_class(split.stored_logits[np.ix_(used, rows)])
     if predictor.combine == "logits":
-        return softmax(np.tensordot(weights, logits, axes=1), axis=0).T
+        return scipy.special.softmax(np.tensordot(weights, logits, axes=1), axis=0).T
     return np.tensordot(weights, probabilities_of(logits), axes=1).T
 
 

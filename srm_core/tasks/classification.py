@@ -3,7 +3,7 @@
 import threading
 
 import numpy as np
-from scipy.special import softmax
+import scipy  # loads a submodule at first use
 
 from srm_core.arrays import Array, Indices, Matrix, Vector
 from srm_core.tasks.links import Softmax
@@ -23,7 +23,7 @@ class Classification(Task):
     def combine(self, predictions: Array, weights: Vector, how: str = "probabilities") -> Array:
         floored = np.maximum(predictions, PROBABILITY_FLOOR, dtype=float)
         if how == "logits":
-            return softmax(np.tensordot(weights, np.log(floored), axes=1), axis=-1)
+            return scipy.special.softmax(np.tensordot(weights, np.log(floored), axes=1), axis=-1)
         mixed = np.tensordot(weights, floored, axes=1)
         return mixed / mixed.sum(axis=-1, keepdims=True)
 

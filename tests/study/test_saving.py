@@ -148,7 +148,8 @@ from srm_core import output
 with output.locked(pathlib.Path(sys.argv[1])), output.locked(pathlib.Path(sys.argv[2])):
     with output.replacing(pathlib.Path(sys.argv[1])) as draft:
         draft.mkdir()
-        pathlib.Path.replace = lambda *_: (print(flush=True), input(), os._exit(1))
+        move = output._move
+        output._move = lambda *paths: (move(*paths), print(flush=True), input(), os._exit(1))
 """
 
 

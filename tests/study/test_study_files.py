@@ -3,10 +3,12 @@
 import hashlib
 import json
 import shutil
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import xgboost
 from numpy.testing import assert_array_equal
@@ -150,7 +152,23 @@ def test_damage_is_named(folder, message):
         Study.open(folder)
 
 
-def test_large_logits_are_mapped_and_checked_at_first_use(folder, monkeypatch):
+@pytest.mark.skipif(sys.platform == "darwin", reason="psutil cannot list mappings there")
+def test_as_on_windows_no_file_of_an_open_study_is_mapped(folder, study, monkeypatch):
+    expected = Study.open(folder).predictions("fit")
+    monkeypatch.setattr(files, "MAPPED_BYTES", 0)
+    monkeypatch.setattr(files, "CAN_REPLACE_MAPPED_FILES", False)
+    opened = Study.open(folder)
+    assert_array_equal(opened.predictions("fit"), expected)
+    assert not [each for each in psutil.Process().memory_maps() if str(folder) in each.path]
+    study.save(folder, overwrite=True)
+    assert_array_equal(opened.predictions("fit"), expected)
+    with pytest.raises(ValueError, match="rebuilt meanwhile"):
+        opened.predictions("blur-3")
+
+
+@pytest.mark.parametrize("in_place", [True, False])
+def test_large_logits_are_mapped_and_checked_at_first_use(folder, monkeypatch, in_place):
+    monkeypatch.setattr(files, "CAN_REPLACE_MAPPED_FILES", in_place)
     monkeypatch.setattr(files, "MAPPED_BYTES", (folder / "fit/logits.npy").stat().st_size - 1)
     flip_last_byte(folder / "fit/logits.npy")
     study = Study.open(folder)
