@@ -87,6 +87,11 @@ class _Ensemble(BaseEstimator):
             sample_weight: (rows,), as in `Study.from_arrays`.
             destination: With `recommend=True`, (X, y) of some rows from where the ensemble will
                 run. That y may have gaps, as None or NaN.
+
+        >>> from sklearn.dummy import DummyRegressor
+        >>> members = [DummyRegressor().fit([[0]], [value]) for value in (0, 10)]
+        >>> SRMRegressor(members).fit([[0], [1]], [2, 4], [2023, 2024]).weights_
+        array([0.7, 0.3])
         """
         require_one_of(self.graph, GRAPHS, "source of the graph called")
         options = {name: getattr(self, name) for name in SOLVER_OPTIONS}
@@ -241,14 +246,28 @@ class SRMEnsemble(ClassifierMixin, _Ensemble):
     classes_: Array
 
     def predict_proba(self, X: Any) -> Matrix:
-        """Return (rows, classes), in the order of `classes_`."""
+        """Return (rows, classes), in the order of `classes_`.
+
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> member = GaussianNB().fit([[0], [1], [3], [4]], ["a", "a", "b", "b"])
+        >>> ensemble = SRMEnsemble([member]).fit([[0], [4]], ["a", "b"], [2023, 2024])
+        >>> ensemble.predict_proba([[2]]).round(2)
+        array([[0.5, 0.5]])
+        """
         self._check_inputs(X)
         probabilities = pool.member_probabilities(self._members, self.classes_, X)
         checks.read_outputs(probabilities, None, list(self._members), None)
         return self._combined(probabilities)
 
     def predict(self, X: Any) -> Array:
-        """Return each row's likeliest class."""
+        """Return each row's likeliest class.
+
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> member = GaussianNB().fit([[0], [1], [3], [4]], ["a", "a", "b", "b"])
+        >>> ensemble = SRMEnsemble([member]).fit([[0], [4]], ["a", "b"], [2023, 2024])
+        >>> ensemble.predict([[1], [3]]).tolist()
+        ['a', 'b']
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
@@ -271,7 +290,13 @@ class SRMRegressor(RegressorMixin, _Ensemble):
     _task = "regression"
 
     def predict(self, X: Any) -> Vector:
-        """Return (rows,) of values."""
+        """Return (rows,) of values.
+
+        >>> from sklearn.dummy import DummyRegressor
+        >>> members = [DummyRegressor().fit([[0]], [value]) for value in (0, 10)]
+        >>> SRMRegressor(members).fit([[0], [1]], [2, 4], [2023, 2024]).predict([[5]])
+        array([3.])
+        """
         self._check_inputs(X)
         values = pool.member_values(self._members, X)
         return self._combined(checks.read_values(values, list(self._members)).logits)

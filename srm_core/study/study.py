@@ -249,17 +249,29 @@ class Study(Contents):
 
     @property
     def environments(self) -> list[str]:
-        """The first grouping's names, in the order of every per-environment array."""
+        """The first grouping's names, in the order of every per-environment array.
+
+        >>> Study.open("wages-late-1").environments[0]
+        '1974'
+        """
         return list(self.grouping().environments)
 
     @property
     def models(self) -> list[str]:
-        """The models' names, in the order of the weights."""
+        """The models' names, in the order of the weights.
+
+        >>> Study.open("adult").models[0]
+        'Specialist A'
+        """
         return list(self.pool.models)
 
     @property
     def classes(self) -> list[str]:
-        """The classes' names, in the order of the last axis of the probabilities."""
+        """The classes' names, in the order of the last axis; none for regression.
+
+        >>> Study.open("adult").classes
+        ['<=50K', '>50K']
+        """
         return list(self.pool.classes)
 
     def predictions(self, split: str = "test-ood") -> Array:
