@@ -11,6 +11,7 @@ from benchmarks.measure import Check
 NAMES = (
     "solve",
     "forms",
+    "metrics",
     "recommend",
     "sets",
     "tuning",

@@ -1,6 +1,7 @@
 """Forest plots of paired differences, and the prior among its shuffles."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple
 
 import numpy as np
 
@@ -17,13 +18,13 @@ def forest_figure(
     names = [name for name, _, _ in rows]
     traces = []
     for position, (name, difference, colour) in enumerate(rows):
-        text = f"{as_text(name)}<br>{difference.text(metric)} {metric.unit}"
+        text = f"{as_text(name)}<br>{difference.text(metric)} {metric.unit}".rstrip()
         symbol = "circle" if difference.sign(metric) else "circle-open"
         traces += [
             {
                 "type": "scatter",
                 "mode": "lines",
-                "x": [metric.scale * difference.low, metric.scale * difference.high],
+                "x": plottable([metric.scale * difference.low, metric.scale * difference.high]),
                 "y": [position, position],
                 "line": {"color": colour, "width": 2.5},
                 "hoverinfo": "skip",
@@ -31,7 +32,7 @@ def forest_figure(
             {
                 "type": "scatter",
                 "mode": "markers",
-                "x": [metric.scale * difference.estimate],
+                "x": plottable([metric.scale * difference.estimate]),
                 "y": [position],
                 "marker": {
                     "color": colour,
@@ -43,14 +44,21 @@ def forest_figure(
             },
         ]
     side = "right" if metric.greater_is_better else "left"
-    title = f"{metric.title}, {metric.unit}<br>{subtraction}<br>({side} is better)"
-    return style.figure(
+    title = f"{metric.with_unit(metric.title)}<br>{subtraction}<br>({side} is better)"
+    figure = style.figure(
         traces,
         96 + 32 * len(rows),
         {"l": style.name_margin(names), "b": 84},
         xaxis=style.value_axis(title, zerolinecolor=style.INK, rangemode="tozero", tickangle=0),
         yaxis=style.name_axis(names, showgrid=True, gridcolor="rgba(128, 128, 128, 0.1)"),
     )
+    numbers = [[name, metric.key, *plottable(astuple(each))] for name, each, _ in rows]
+    return figure | {"numbers": [["name", "metric", subtraction, "low", "high"], *numbers]}
+
+
+def plottable(values: Iterable[float]) -> list[float | None]:
+    """JSON has no NaN, and Plotly leaves a gap at None."""
+    return [None if np.isnan(value) else value for value in values]
 
 
 def shuffles_figure(shuffles: Shuffles, metric: Metric) -> Figure:
@@ -59,7 +67,8 @@ def shuffles_figure(shuffles: Shuffles, metric: Metric) -> Figure:
     counts, edges = np.histogram(
         values, bins=25, range=(min(*values, actual), max(*values, actual))
     )
-    unit, side = ("%", "right") if metric.greater_is_better else ("nats", "left")
+    unit = "%; " if metric.is_share else metric.unit and f"{metric.unit}; "
+    side = "right" if metric.greater_is_better else "left"
     bars = {
         "type": "bar",
         "name": "shuffled priors",
@@ -72,7 +81,7 @@ def shuffles_figure(shuffles: Shuffles, metric: Metric) -> Figure:
         [bars],
         300,
         {},
-        xaxis=style.value_axis(f"{metric.title} ({unit}; {side} is better)", nticks=6),
+        xaxis=style.value_axis(f"{metric.title} ({unit}{side} is better)", nticks=6),
         yaxis=style.value_axis("Shuffled priors"),
         shapes=[style.upright_line(actual, "the real prior", color=style.SRM, width=3)],
         showlegend=True,

@@ -1,13 +1,11 @@
 """The tables of results, shared by the Compare page and the command line."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
 
 import numpy as np
 
 from srm_core.charts.text_table import TextTable
 from srm_core.evaluation.ablations import Result
-from srm_core.evaluation.benchmark import BenchmarkRow
 from srm_core.evaluation.comparison import Comparison
 from srm_core.evaluation.methods import METHODS
 from srm_core.evaluation.verdicts import SMALL_GROUP
@@ -64,7 +62,7 @@ def ablation_table(results: Sequence[Result], title: str, metric: Metric, rival:
     header = [
         title,
         "SRM",
-        METHODS[rival].title,
+        METHODS[rival].name,
         f"{metric.with_unit('Difference')} (95% interval)",
     ]
     rows = [
@@ -81,54 +79,3 @@ def ablation_table(results: Sequence[Result], title: str, metric: Metric, rival:
         for row, each in zip(rows, results, strict=True):
             row.append(f"{each.variant.seconds:.3g} s")
     return TextTable(header, rows)
-
-
-def benchmark_table(rows: Sequence[BenchmarkRow], metric: Metric, rival: str) -> TextTable:
-    digits = 2 if metric.is_share else 4
-    body = []
-    for row in rows:
-        cells = [f"{metric.scale * mean:.{digits}f}" for mean in row.means]
-        if (errors := row.standard_errors) is not None:
-            cells = [
-                f"{cell} ± {metric.scale * error:.{digits}f}"
-                for cell, error in zip(cells, errors, strict=True)
-            ]
-        lead = row.srm_minus(rival)
-        body.append(
-            [
-                row.held_out,
-                str(len(row.values)),
-                *cells,
-                lead.text(metric) if lead else "needs 2 trials",
-            ]
-        )
-    titles = [method.title for method in METHODS.values()]
-    return TextTable(
-        ["Held out", "Trials", *titles, f"SRM minus {METHODS[rival].title} (95% interval)"], body
-    )
-
-
-def benchmark_data(
-    rows: Sequence[BenchmarkRow], metric: Metric, split: str, setting: str
-) -> TextTable:
-    """Return the same table with one plain number per cell, for a CSV file."""
-    body = []
-    for row in rows:
-        errors = row.standard_errors
-        for position, (key, method) in enumerate(METHODS.items()):
-            lead = row.srm_minus(key)
-            spread = ["", "", "", ""]
-            if errors is not None and lead is not None:
-                spread = [f"{value:.6f}" for value in (errors[position], *astuple(lead))]
-            names = [row.held_out, method.title, metric.key, str(len(row.values))]
-            body.append([*names, f"{row.means[position]:.6f}", *spread, split, setting])
-    header = "held_out method metric trials mean standard_error srm_minus low high split settings"
-    return TextTable(header.split(), body)
-
-
-def paper_table(rows: Sequence[dict[str, str]]) -> TextTable:
-    keys = [key for key in METHODS if key in rows[0]]
-    return TextTable(
-        ["Held out", *(METHODS[key].title for key in keys), "Source"],
-        [[row["held_out"], *(row[key] for key in keys), row["source"]] for row in rows],
-    )

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from pylatexenc.latexencode import unicode_to_latex
 
+NO_WIDER_THAN_TEXT = r"\ifdim\width>\linewidth\linewidth\else\width\fi"
 NUMBER = re.compile(r"[+-]?\d+(\.\d*)?([eE][+-]?\d+)?")
 
 
@@ -49,8 +50,8 @@ class TextTable:
         )
         return (
             "% Needs \\usepackage{booktabs,graphicx}\n\\begin{table}\n"
-            f"\\caption{{{_latex(caption)}}}\n\\resizebox{{\\linewidth}}{{!}}{{%\n{tabular}}}\n"
-            "\\end{table}\n"
+            f"\\centering\n\\caption{{{_latex(caption)}}}\n"
+            f"\\resizebox{{{NO_WIDER_THAN_TEXT}}}{{!}}{{%\n{tabular}}}\n\\end{{table}}\n"
         )
 
 

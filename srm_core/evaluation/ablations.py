@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from srm_core.evaluation.held_out import outcomes_of
+from srm_core.arrays import Array, Indices
+from srm_core.evaluation.held_out import outcomes_of, split_names
 from srm_core.evaluation.methods import METHODS
 from srm_core.graph import CENTRALITIES, DISTANCES
 from srm_core.graph.pruning import edge_count
-from srm_core.metrics import Difference, Metric, differences
+from srm_core.metrics import Difference, Metric, Outcomes, differences
 from srm_core.solver import SETS, Settings
-from srm_core.study import Study
+from srm_core.study import Split, Study
+from srm_core.study.scores import outcomes_on
 
 # The paper's range, 0 to 2, and on to the other end.
 LAMS = (0.0, 0.03, 0.1, 0.25, 0.5, 1.0, 1.5, 2.0, 5.0, np.inf)
@@ -22,8 +25,10 @@ MOST_POOL_SIZES = 10
 class Variant:
     label: str
     settings: Settings
-    split: str
+    split: str | Split  # by name, or rows that no named split holds
     seconds: float | None = None  # the recorded time of a distance
+    corruption: str = ""
+    severity: float = 0
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class Result:
     srm: float
     rival: float
     difference: Difference
+    rows: int
 
 
 def _lams(study: Study, settings: Settings, split: str) -> list[Variant]:
@@ -100,10 +106,27 @@ def _corruptions(study: Study, settings: Settings, split: str) -> list[Variant]:
         for name, each in study.splits.items()
         if {"corruption", "severity"} <= each.tags.keys()
     )
-    return [
-        Variant(f"{kind}, severity {severity}", settings, name)
+    variants = [
+        Variant(f"{kind}, severity {severity}", settings, name, corruption=kind, severity=severity)
         for _, kind, severity, name in corrupted
     ]
+    clean = _clean_rows(study, [name for *_, name in corrupted])
+    return variants if clean is None else [Variant("Clean", settings, clean), *variants]
+
+
+def _clean_rows(study: Study, corrupted: list[str]) -> Split | None:
+    """Return the rows that were corrupted, which may be only a sample, with their clean outputs."""
+    for name in [name for name in split_names(study) if corrupted and name not in corrupted]:
+        sample, whole = study.splits[corrupted[0]], study.splits[name]
+        if np.isin(sample.row_ids, whole.row_ids).all():
+            order = whole.row_ids.argsort()
+            rows = order[whole.row_ids.searchsorted(sample.row_ids, sorter=order)]
+            return replace(sample, load_logits=partial(_outputs, whole, rows))
+    return None
+
+
+def _outputs(split: Split, rows: Indices) -> Array:
+    return split.stored_logits[:, rows]
 
 
 ABLATIONS = {
@@ -132,16 +155,16 @@ def ablate(
     study: Study, settings: Settings, split: str, ablation: str, metric: Metric, rival: str
 ) -> list[Result]:
     variants = ABLATIONS[ablation].variants(study, settings, split)
-    pairs = [
-        (
-            outcomes_of(METHODS["srm"].fit, study, variant.settings, variant.split),
-            outcomes_of(METHODS[rival].fit, study, variant.settings, variant.split),
-        )
-        for variant in variants
-    ]
+
+    def scored(method: str, variant: Variant) -> Outcomes:
+        fit = METHODS[method].fit
+        if isinstance(variant.split, str):
+            return outcomes_of(fit, study, variant.settings, variant.split)
+        return outcomes_on(variant.split, fit(study, variant.settings, None), study.fit)
+
+    pairs = [(scored("srm", variant), scored(rival, variant)) for variant in variants]
+    leads = differences(pairs, metric)
     return [
-        Result(variant, srm.score(metric), other.score(metric), difference)
-        for variant, (srm, other), difference in zip(
-            variants, pairs, differences(pairs, metric), strict=True
-        )
+        Result(variant, srm.score(metric), other.score(metric), lead, len(srm.prediction))
+        for variant, (srm, other), lead in zip(variants, pairs, leads, strict=True)
     ]

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -52,14 +52,23 @@ class BenchmarkRow:
 def are_comparable(study: Study, other: Study) -> bool:
     """Say whether two studies share a table. Pools of different kinds are not two trials."""
     dataset = study.tags.get("dataset")
-    same = dataset == other.tags.get("dataset") and study.pool.kind == other.pool.kind
-    return bool(dataset) and same
+    same = (study.pool.kind, study.task) == (other.pool.kind, other.task)
+    return bool(dataset) and dataset == other.tags.get("dataset") and same
 
 
-def portable(settings: Settings) -> Settings:
-    """Drop the settings that name one study's models or environments."""
-    prior = settings.prior if isinstance(settings.prior, str) else Settings().prior
-    return replace(settings, prior=prior, models=None)
+def lacking(study: Study, own: Study, settings: Settings) -> str:
+    """Name what a study lacks for settings that were chosen on `own`, or return ""."""
+    if settings.grouping is not None and settings.grouping not in study.groupings:
+        return f"the grouping “{settings.grouping}”"
+    grouping = study.grouping(settings.grouping)
+    if settings.distance not in grouping.distances:
+        return f"the distance “{settings.distance}”"
+    if not set(settings.models or ()) <= set(study.models):
+        return "the chosen models"
+    is_given = not isinstance(settings.prior, str)
+    if is_given and grouping.environments != own.grouping(settings.grouping).environments:
+        return "the environments that your prior is given for"
+    return "an order in time" if settings.prior == "recent" and not study.ordered else ""
 
 
 def run_trials(studies: Sequence[Study], settings: Settings, split: str) -> Trials:
@@ -69,10 +78,8 @@ def run_trials(studies: Sequence[Study], settings: Settings, split: str) -> Tria
         part = trials.setdefault(str(study.tags.get("held_out") or "unnamed"), {})
         if (trial := str(study.tags.get("trial", f"#{len(part)}"))) in part:
             continue
-        grouping = settings.grouping if settings.grouping in study.groupings else None
-        own = replace(portable(settings), grouping=grouping)
         part[trial] = {
-            key: outcomes_of(method.fit, study, own, split) for key, method in METHODS.items()
+            key: outcomes_of(method.fit, study, settings, split) for key, method in METHODS.items()
         }
     return dict(sorted(trials.items()))
 

@@ -28,7 +28,7 @@ class Comparison:
     weights: dict[str, Vector]  # over the whole pool, for the methods that are only weights
     outcomes: dict[str, Outcomes[Split]]
     _differences: dict[Metric, dict] = field(default_factory=dict, init=False)
-    _learners: dict[Metric, Vector] = field(default_factory=dict, init=False)
+    _learners: dict[Metric, Vector] = field(default_factory=dict)
 
     @property
     def split(self) -> Split:

@@ -13,8 +13,11 @@ FINDINGS = {1: "is better", 0: "shows no detectable difference", -1: "is worse"}
 UNEQUAL = 5  # an environment is small beside one with this many times its rows
 
 
-def verdict(found: Comparison, metric: Metric) -> tuple[str, str]:
-    """Return the finding against uniform weights, and the sentences that back and qualify it."""
+def verdict(found: Comparison, metric: Metric, rival_first: bool = False) -> tuple[str, str]:
+    """Return the finding against uniform weights, and the sentences that back and qualify it.
+
+    With `rival_first`, the finding is the one against the chosen reference.
+    """
     scores = found.score("srm", metric), found.score("uniform", metric)
     if np.isnan(scores).any():
         where = "every group of these rows" if metric.is_worst_group else "these rows"
@@ -23,10 +26,14 @@ def verdict(found: Comparison, metric: Metric) -> tuple[str, str]:
     finding, backing = against_uniform(metric, *scores, lead, found.split_name, len(found.split))
     loss = fitted_loss(found.study)
     named = [key for key in found.methods if key not in METHODS or key == found.rival]
+    told = ["uniform"]
+    if rival_first and found.rival != "uniform":
+        finding, backing = against(found, found.rival, metric), f"{finding} {backing}"
+        told.append(found.rival)
     sentences = [
         backing,
         "" if lead.sign(metric) else loss_note(loss, found.srm_minus("uniform", loss)),
-        *(against(found, key, metric) for key in named if key != "uniform"),
+        *(against(found, key, metric) for key in named if key not in told),
         _better_rivals(found, metric, ["uniform", *named]),
         majority_note(found.study, [found.outcomes[key] for key in ("uniform", "srm")]),
     ]

@@ -97,7 +97,9 @@ class Metric:
         """Return how many decimals to write a scaled value with. A target can be of any size."""
         if self.unit != TARGET_UNIT:
             return 2 if self.is_share else 4
-        return max(0, significant - 1 - int(np.floor(np.log10(abs(value))))) if value else 0
+        return (
+            max(0, significant - 1 - int(np.floor(np.log10(abs(value))))) if abs(value) > 0 else 0
+        )
 
     def amount(self, value: float) -> str:
         """Write a change with its unit, if it has one."""

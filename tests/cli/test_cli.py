@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from srm_core import solve
+from srm_core import Study, solve
 from srm_core.cli import main
 from tests.support.browsing import ROOT
-from tests.support.synthetic import awkward_study
+from tests.support.synthetic import awkward_study, regression_arrays
 
 
 @pytest.fixture
@@ -77,3 +77,25 @@ assert app.title and not app.exception
 print(sorted({"torch", "xgboost", "precompute", "ot", "sklearn"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True) == "[]\n"
+
+
+def test_compare_keeps_weights_under_methods_and_names_as_released(srm_lab, adult):
+    arguments = "compare adult --json --metric worst_group_f1 --threshold 0.3"
+    document = json.loads(srm_lab(*arguments.split())[1].out)
+    assert all(len(each["weights"]) == 10 for each in document["methods"].values())
+    assert document["methods"]["erm"]["name"] == "ERM"
+    assert "weights" not in document["methods_without_weights"]["stacking"]
+    srm, uniform = (document["methods"][key] for key in ("srm", "uniform"))
+    assert srm["metrics"]["auc"] == adult.evaluate(solve(adult)).metrics["auc"]
+    lead = srm["metrics"]["worst_group_f1"] - uniform["metrics"]["worst_group_f1"]
+    assert srm["differences"]["worst_group_f1"]["estimate"] == pytest.approx(lead)
+    assert srm["threshold"] == 0.3
+
+
+def test_regression_json_has_no_accuracy_and_an_undefined_score_is_null(srm_lab, tmp_path):
+    arrays = regression_arrays()
+    arrays["labels"][arrays["environments"] == 4] = 500
+    Study.from_arrays(**arrays, holdout=[4]).save(tmp_path / "values")
+    printed = srm_lab("compare", str(tmp_path / "values"), "--json")[1].out
+    srm = json.loads(printed, parse_constant=pytest.fail)["methods"]["srm"]
+    assert (srm["metrics"]["r2"], "accuracy" in srm) == (None, False)

@@ -143,7 +143,7 @@ def test_ablations_change_what_they_say(adult):
 
 def test_corrupted_splits_become_an_ablation():
     study = Study.open(FROZEN / "v1")
-    [result] = ablate(study, Settings(), "test-ood", "corruption", LOG_LOSS, "group-dro")
+    _, result = ablate(study, Settings(), "test-ood", "corruption", LOG_LOSS, "group-dro")
     assert result.variant.label == "Blur, severity 3"
     assert result.rival == study.evaluate(solve(study, lam=0), "blur-3").log_loss
 

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from srm_core import Study, solve
 from srm_core.evaluation.comparison import compare
 from srm_core.graph import DISTANCES
+from srm_core.metrics import ACCURACY, LOG_LOSS, WORST_GROUP
 from srm_core.solver import SETS, Settings
 from srm_core.solver.settings import PRIORS
 from srm_core.solver.simplex import project_to_simplex
@@ -92,5 +93,6 @@ def test_degenerate_studies_give_a_finite_answer_under_every_option(kind):
             assert shares.min() >= 0, case
             assert shares.sum() == pytest.approx(1), case
         assert solution.converged or "solver" in case, case
-    for found in compare(study, Settings(), "cross-fit").differences.values():
+    comparison = compare(study, Settings(), "cross-fit")
+    for found in map(comparison.against_reference, (ACCURACY, WORST_GROUP, LOG_LOSS)):
         assert np.isfinite([[each.low, each.high] for each in found.values()]).all()

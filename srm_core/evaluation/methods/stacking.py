@@ -49,5 +49,5 @@ STACKING = Method(
     "Stacking",
     "A logistic or ridge regression on the models' outputs. It has no weights.",
     _stack,
-    "#e69f00",
+    "#8d6fd1",
 )

@@ -1,16 +1,11 @@
-"""The studies that are open, and results that several panels share."""
+"""The studies that are open."""
 
 from pathlib import Path
 
 from srm_core.caching import shared
 from srm_core.errors import InputError
-from srm_core.evaluation import ablations, benchmark, comparison
 from srm_core.study import Study
 from srm_core.study.files import MANIFEST
-
-compare = shared(32)(comparison.compare)
-ablate = shared(64)(ablations.ablate)
-run_trials = shared(16)(benchmark.run_trials)
 
 
 def open_study(folder: Path) -> Study:
