@@ -7,13 +7,14 @@ shared link shows the same interval.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import cast
 
 import numpy as np
 import scipy  # loads a submodule at first use
 
 from srm_core.arrays import Array, Indices, Matrix, Vector
 from srm_core.metrics import hits
-from srm_core.metrics.difference import RESAMPLES, ROUND_OFF, Difference, percentile_interval
+from srm_core.metrics.difference import RESAMPLES, ROUND_OFF, Difference, percentile_intervals
 from srm_core.metrics.metric import TARGET_UNIT, Metric
 from srm_core.metrics.outcomes import Outcomes, group_rows
 from srm_core.metrics.probabilities import log_loss
@@ -32,8 +33,8 @@ class _Resampled:
     variances: Matrix  # (2, groups): of each ensemble's own score
     size: float = 1.0  # what round-off is relative to
 
-    def interval(self, group: int) -> Difference:
-        return percentile_interval(self.leads[:, group], self.size)
+    def intervals(self) -> list[Difference]:
+        return percentile_intervals(self.leads, self.size)
 
 
 def differences(pairs: Sequence[Pair], metric: Metric) -> list[Difference]:
@@ -41,12 +42,12 @@ def differences(pairs: Sequence[Pair], metric: Metric) -> list[Difference]:
     found = _resample(pairs, metric, by_group=metric.is_worst_group)
     if metric.is_worst_group:
         return [_worst_group(pair, metric, each) for pair, each in zip(pairs, found, strict=True)]
-    return [each.interval(0) for each in found]
+    return [each.intervals()[0] for each in found]
 
 
 def group_differences(first: Outcomes, second: Outcomes, metric: Metric) -> list[Difference]:
     [found] = _resample([(first, second)], metric, by_group=True)
-    return [found.interval(group) for group in range(len(first.split.group_names))]
+    return found.intervals()
 
 
 def _worst_group(pair: Pair, metric: Metric, found: _Resampled) -> Difference:
@@ -56,8 +57,9 @@ def _worst_group(pair: Pair, metric: Metric, found: _Resampled) -> Difference:
     ensemble's worst group, and at most that in the second's. Resampling the minima themselves
     would be biased against whichever ensemble has the more even groups.
     """
+    intervals = found.intervals()
     lower, upper = (
-        [found.interval(group) for group in _could_be_worst(*each, metric)]
+        [intervals[group] for group in _could_be_worst(*each, metric)]
         for each in zip(pair, found.variances, strict=True)
     )
     if not metric.greater_is_better:
@@ -102,7 +104,7 @@ def _resample(pairs: Sequence[Pair], metric: Metric, by_group: bool) -> list[_Re
 
 
 def _resample_hits(pair: Pair, metric: Metric, by_group: bool) -> _Resampled:
-    first, second = (each.statistic(metric).values for each in pair)  # type: ignore[attr-defined]
+    first, second = (cast(Mean, each.statistic(metric)).values for each in pair)
     groups = pair[0].split.groups * by_group
     losses = (log_loss(each.split.labels, each.prediction).values for each in pair)
     are_alike = np.allclose(next(losses), next(losses), rtol=0, atol=1e-6)

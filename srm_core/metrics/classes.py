@@ -13,11 +13,15 @@ from srm_core.arrays import Array, Indices, Matrix
 from srm_core.metrics.metric import Metric
 from srm_core.metrics.statistics import Mean, Statistic, defined_mean, totals_by
 
+SAME = 1 - 1e-12  # probabilities in a closer ratio than this are tied
+
 
 def predicted_class(probabilities: Matrix) -> Indices:
     """Return each row's likeliest class. Ties go to the first, and do not hinge on round-off."""
+    if probabilities.shape[1] == 2:  # the same, several times faster
+        return (probabilities[:, 0] < probabilities[:, 1] * SAME).astype(int)
     by_class = probabilities.T.copy()  # NumPy reduces over a short last axis slowly
-    return (by_class >= by_class.max(axis=0) * (1 - 1e-12)).argmax(axis=0)
+    return (by_class >= by_class.max(axis=0) * SAME).argmax(axis=0)
 
 
 def accuracy(labels: Indices, probabilities: Matrix) -> Mean:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy  # loads a submodule at first use
 
-from srm_core.arrays import Vector
+from srm_core.arrays import Matrix, Vector
 from srm_core.metrics.metric import Metric
 
 RESAMPLES = 1000
@@ -40,10 +40,16 @@ class Difference:
         return f"{metric.change(self.estimate)} ({self.span(metric)})"
 
 
-def percentile_interval(leads: Vector, size: float = 1.0) -> Difference:
-    """Summarise a difference as observed, which comes first, and in each resample."""
-    values = np.array([leads[0], *np.quantile(leads[1:], TAILS)])
-    return Difference(*np.where(np.abs(values) < ROUND_OFF * size, 0.0, values).tolist())
+def percentile_intervals(leads: Matrix, size: float = 1.0) -> list[Difference]:
+    """Summarise each column: a difference as observed, which comes first, and in each resample."""
+    # NumPy sorts faster than it selects, and a sorted row is quick to select from.
+    values = np.vstack([leads[0], np.quantile(np.sort(leads[1:].T), TAILS, axis=1)])
+    values[np.abs(values) < ROUND_OFF * size] = 0.0
+    return list(map(Difference, *values.tolist()))
+
+
+def percentile_interval(leads: Vector) -> Difference:
+    return percentile_intervals(leads[:, None])[0]
 
 
 def trial_interval(leads: Vector) -> Difference:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 
 import numpy as np
@@ -49,11 +50,11 @@ class Metric:
             raise InputError(f"The threshold is {threshold!r}. Give a probability from 0 to 1.")
         return replace(self, threshold=float(threshold))
 
-    @property
+    @cached_property
     def overall(self) -> "Metric":
         return replace(self, key=self.key.removeprefix("worst_group_"), is_worst_group=False)
 
-    @property
+    @cached_property
     def in_worst_group(self) -> "Metric":
         return replace(self, key=f"worst_group_{self.overall.key}", is_worst_group=True)
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar, cast
 
 import numpy as np
 
 from srm_core.arrays import Array, Indices, Vector
 from srm_core.metrics.metric import Metric
-from srm_core.metrics.statistics import Statistic
+from srm_core.metrics.statistics import Mean, Statistic
 
 
 class Rows(Protocol):
@@ -55,9 +55,19 @@ class Outcomes(Generic[AnyRows]):
     def by_group(self, metric: Metric) -> Vector:
         """Return each group's score."""
         if (metric := metric.overall) not in self._by_group:
-            scores = [self._score(metric, rows) for rows in group_rows(self.split)]
-            self._by_group[metric] = np.array(scores)
+            self._by_group[metric] = self._group_scores(metric)
         return self._by_group[metric]
+
+    def _group_scores(self, metric: Metric) -> Vector:
+        if not isinstance(self.statistic(metric, slice(1)), Mean):
+            return np.array([self._score(metric, rows) for rows in group_rows(self.split)])
+        mean, groups, weights = (
+            cast(Mean, self.statistic(metric)),
+            self.split.groups,
+            self.split.row_weights,
+        )
+        values = mean.values if weights is None else mean.values * weights
+        return mean.then(np.bincount(groups, values) / np.bincount(groups, weights))
 
     def counted_groups(self, metric: Metric) -> Indices:
         """Return the positions of the groups that the worst is taken over."""

@@ -29,7 +29,6 @@ from srm_core.sections.blocks import (
     Columns,
     Fold,
     Heading,
-    Link,
     Table,
     Text,
 )
@@ -122,8 +121,6 @@ def _scores(selection: Selection, found: Comparison, metric: Metric) -> Blocks:
     yield Text(" ".join(notes), lead=f"{metric.overall.title}.")
     if np.isnan(found.score("srm", metric)):
         return
-    if not found.srm_minus("uniform", metric).sign(metric) and "recommend" in METHODS:
-        yield Link("Aiming at the destination may do better: see what to deploy", "recommend")
 
     rows = [
         (METHODS[key].title, difference, METHODS[key].colour)
