@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALL := $(if $(wildcard $(VENV)/.app),$(BIN)/python,$(PYTHON)) scripts/install.py $(VENV)
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
-.PHONY: run test test-fast lint check-js benchmark
+.PHONY: run test test-fast lint docs check-js benchmark
 
 run: $(VENV)/.app
 	$(BIN)/srm-lab app $(ARGS)
@@ -22,6 +22,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.dev
+	$(BIN)/mkdocs build --strict
 
 check-js: node_modules/.package-lock.json
 	npm run --silent lint

@@ -1,4 +1,4 @@
-"""What one file may hold. docs/your-data.md lists these."""
+"""What one file may hold. docs/reference/files.md lists these."""
 
 from zipfile import ZipFile
 

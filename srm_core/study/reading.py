@@ -1,4 +1,4 @@
-"""Read the study format, trusting nothing in it. docs/study-format.md describes it."""
+"""Read the study format, trusting nothing in it. docs/reference/study-format.md describes it."""
 
 from functools import partial
 from pathlib import Path

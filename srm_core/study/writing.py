@@ -1,4 +1,4 @@
-"""Write the study format. docs/study-format.md describes it."""
+"""Write the study format. docs/reference/study-format.md describes it."""
 
 from collections.abc import Mapping
 from pathlib import Path

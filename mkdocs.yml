@@ -1,0 +1,57 @@
+site_name: SRM Lab
+site_dir: build/manual
+exclude_docs: |
+  *.py
+  __pycache__/
+theme:
+  name: material
+  font: false # the manual makes no request to another host
+  features: [navigation.sections, content.code.copy]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+markdown_extensions:
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      slugify: !!python/object/apply:pymdownx.slugs.slugify { kwds: { case: lower } } # as GitHub does
+validation: # --strict turns each warning into an error
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+nav:
+  - Home: index.md
+  - How to:
+      - how-to/app.md
+      - how-to/tables.md
+      - how-to/predictions.md
+      - how-to/python.md
+      - how-to/recommend.md
+      - how-to/deploy.md
+      - how-to/share.md
+      - how-to/own-method.md
+      - how-to/images.md
+      - how-to/evolution.md
+      - how-to/machines.md
+      - how-to/hosting.md
+      - teaching.md
+  - Explanations:
+      - explanation/srm.md
+      - explanation/aiming.md
+      - explanation/scores.md
+      - explanation/architecture.md
+      - explanation/front-end.md
+  - Results:
+      - results/tables.md
+      - results/shifts.md
+      - results/pacs.md
+      - results/evolution.md
+      - results/benchmarks.md
+  - Reference:
+      - reference/api.md
+      - reference/files.md
+      - reference/urls.md
+      - reference/study-format.md
