@@ -12,7 +12,7 @@ from srm_core.frames.state import State
 
 MOST_NUMBERS = 3_000_000  # about 100 MB
 WORDS_AS_NUMBERS = 120  # what a frame's sentences and cards take up
-BATCH_SECONDS = 0.04  # a stop that a hand reaches next waits for the batch before it
+BATCH_SECONDS = 0.06  # a stop that a hand reaches next waits for the batch before it
 
 _cache_lock = Lock()
 # One visitor at a time gets frames ahead of need, so that a crowd cannot queue up behind them.

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from time import perf_counter, thread_time
 from typing import Any
 
@@ -19,6 +19,7 @@ from srm_core.solver import Problem, Solution
 
 Frame = dict[str, Any]  # as frontend/types.d.ts has it
 DIGITS = 6
+TIMED_BATCH = 4
 LEAST_FLOW = 1e-4
 
 
@@ -33,13 +34,15 @@ class _Solved:
 def solve_frames(
     selection: Selection, states: Iterable[State], seconds: float = math.inf, is_timed: bool = False
 ) -> list[Frame]:
-    """Return the states' frames in order. After `seconds` of solving, the rest are left out."""
-    solved, deadline = [], perf_counter() + seconds
-    for each in _solve(selection, states):
-        solved.append(each)
+    """Return the states' frames in order. After about `seconds`, the rest are left out."""
+    frames: list[Frame] = []
+    solved, deadline = _solve(selection, states), perf_counter() + seconds
+    # Solutions that are scored together share work, but delay the look at the clock.
+    while batch := list(islice(solved, TIMED_BATCH if seconds < math.inf else None)):
+        frames += _frames(batch, is_timed)
         if perf_counter() > deadline:
             break
-    return _frames(solved, is_timed)
+    return frames
 
 
 def asked_frame(selection: Selection) -> Frame:
