@@ -1,6 +1,6 @@
 // The graph's moving layer: a disc and a label for each environment, and arrows where mass moves.
 
-import { colourAt, shape } from "./drawing.js";
+import { colourAt, setAttribute, shape } from "./drawing.js";
 import { percent } from "./shared.js";
 
 /** @import { Masses, Network } from "./types.js" */
@@ -10,6 +10,7 @@ export const GREY = "#8b919a";
 const FLOW = "#8d6fd1";
 const [LEAST_RADIUS, MOST_RADIUS, HELD_OUT_RADIUS] = [4, 50, 13];
 const LABELLED_FLOWS = 4;
+const LABEL_STEP = 4;
 
 export class Discs {
   /**
@@ -39,9 +40,12 @@ export class Discs {
       return shape("g", {}, ...label.split("\n").map((text, row) => shape("text", { x, y: y + size * (row + 1) }, text)));
     });
     this.arrows = shape("g");
-    const labels = shape("g", { ...this.lettering }, ...this.labels);
     const frame = { transform: `translate(${width / 2} ${height / 2})`, "font-size": size, "text-anchor": "middle" };
-    this.root = shape("g", frame, ...dashes, this.arrows, ...this.circles, labels);
+    // Outlined letters are slow to paint, so they have a layer of their own, and move in steps.
+    this.layers = [
+      shape("g", frame, ...dashes, this.arrows, ...this.circles),
+      shape("g", { ...frame, ...this.lettering }, ...this.labels),
+    ];
   }
 
   /** @param {Masses} frame */
@@ -50,10 +54,9 @@ export class Discs {
     const radii = this.circles.map((circle, id) => {
       const isSource = id < mixture.length;
       const radius = this.scale * (isSource ? Math.sqrt(LEAST_RADIUS ** 2 + mixture[id] * MOST_RADIUS ** 2) : HELD_OUT_RADIUS);
-      circle.setAttribute("r", radius.toFixed(2));
-      if (isSource) circle.setAttribute("fill", colourAt(colours, (risks[id] - lowest) / (highest - lowest)));
-      const below = `translate(0 ${Math.round(radius)})`;
-      if (this.labels[id].getAttribute("transform") !== below) this.labels[id].setAttribute("transform", below);
+      setAttribute(circle, "r", radius.toFixed(1));
+      if (isSource) setAttribute(circle, "fill", colourAt(colours, (risks[id] - lowest) / (highest - lowest)));
+      setAttribute(this.labels[id], "transform", `translate(0 ${LABEL_STEP * Math.round(radius / LABEL_STEP)})`);
       return radius;
     });
     if (flows.length || this.arrows.firstChild) {

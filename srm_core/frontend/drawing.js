@@ -16,6 +16,16 @@ export function setText(target, text) {
 }
 
 /**
+ * Setting an attribute to the value that it has would still have the element drawn again.
+ * @param {Element} target
+ * @param {string} name
+ * @param {string} value
+ */
+export function setAttribute(target, name, value) {
+  if (target.getAttribute(name) !== value) target.setAttribute(name, value);
+}
+
+/**
  * Make an SVG element. Strings become text nodes, so no name is ever read as markup.
  * @param {string} tag
  * @param {Record<string, string | number>} attributes

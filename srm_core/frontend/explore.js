@@ -2,7 +2,7 @@
 
 import { Bars } from "./bars.js";
 import { Cards } from "./cards.js";
-import { setText } from "./drawing.js";
+import { setAttribute, setText } from "./drawing.js";
 import { Frames, gridLoader } from "./frames.js";
 import { Graph } from "./graph.js";
 import { element } from "./shared.js";
@@ -42,7 +42,8 @@ export default async function (root, page) {
 class Explore {
   /** @type {number | null} The slider that is about to be used. */
   #active = null;
-  #isScheduled = false;
+  #hasDrawn = false;
+  #isBehind = false;
   /** @type {Frame | null} */
   #shown = null;
 
@@ -69,7 +70,7 @@ class Explore {
     this.sliders.controls.forEach(({ box, input }, index) => {
       box.addEventListener("pointerenter", () => this.#activate(index));
       input.addEventListener("focus", () => this.#activate(index));
-      input.addEventListener("input", () => (this.#active = index));
+      input.addEventListener("input", () => (this.#active = index), true);
     });
     this.sliders.root.addEventListener("pointerleave", () => this.#activate(null));
   }
@@ -101,8 +102,7 @@ class Explore {
     }
     this.data = data;
     this.state = readState(this.page, data.scales, data.usual, Boolean(data.grid));
-    if (this.#shown) this.#schedule();
-    else this.#draw();
+    this.#schedule();
   }
 
   /** @param {number | null} index */
@@ -111,21 +111,29 @@ class Explore {
     this.#schedule();
   }
 
+  /** Draw at once, which uses the wait for the screen, but only once per animation frame. */
   #schedule() {
-    if (this.#isScheduled) return;
-    this.#isScheduled = true;
-    requestAnimationFrame(() => {
-      this.#isScheduled = false;
-      if (this.root.isConnected) this.#draw();
-      else this.frames.want([]);
-    });
+    if (!this.root.isConnected) {
+      this.frames.want([]);
+    } else if (this.#hasDrawn) {
+      this.#isBehind = true;
+    } else {
+      this.#hasDrawn = true;
+      this.#draw();
+      this.root.getBoundingClientRect(); // lays it out now too
+      requestAnimationFrame(() => {
+        const isBehind = this.#isBehind;
+        this.#hasDrawn = this.#isBehind = false;
+        if (isBehind) this.#schedule();
+      });
+    }
   }
 
   #draw() {
     const found = this.frames.get(this.state);
     const frame = found ?? this.#shown ?? this.data.frame;
     this.sliders.follow(this.data.scales, this.state, frame, Boolean(found));
-    if (this.root.getAttribute("aria-busy") !== `${!found}`) this.root.setAttribute("aria-busy", `${!found}`);
+    setAttribute(this.root, "aria-busy", `${!found}`);
     setText(this.failure, found ? "" : this.frames.failure);
     if (frame !== this.#shown) {
       this.#shown = frame;

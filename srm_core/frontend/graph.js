@@ -47,8 +47,8 @@ export class Graph {
   #frame;
   #edgesDrawn = -1;
   #edgeLayer = element("div");
-  #discLayer = shape("svg");
-  #canvas = element("div", { class: "canvas", role: "img" }, this.#edgeLayer, this.#discLayer);
+  #discLayers = [shape("svg"), shape("svg")];
+  #canvas = element("div", { class: "canvas", role: "img" }, this.#edgeLayer, ...this.#discLayers);
   #legend = element("div", { class: "legend" });
   #flowKey = element("span", { hidden: "" }, element("i", { class: "flow" }), "mass moved");
 
@@ -78,7 +78,7 @@ export class Graph {
     const look = theme(this.root);
     const places = placeNodes(network.nodes, width, height, look.font, width < 450 ? 11 : 13);
     const discs = new Discs(network, places, width, height, look);
-    this.#discLayer.replaceChildren(discs.root);
+    this.#discLayers.forEach((layer, at) => layer.replaceChildren(discs.layers[at]));
     const tips = network.nodes.map(({ title }) => element("span", {}, title));
     this.#scene = { network, discs, tips };
     this.#edgesDrawn = -1;
@@ -126,7 +126,7 @@ export class Graph {
       return shape("line", { x1: places[from].x, y1: places[from].y, x2: places[to].x, y2: places[to].y, ...look });
     });
     const edges = shape("g", { transform: `translate(${width / 2} ${height / 2})` }, ...lines);
-    return svgFile(width, height + 62, edges, discs.root, ...legendShapes(network, this.#frame, height));
+    return svgFile(width, height + 62, edges, ...discs.layers, ...legendShapes(network, this.#frame, height));
   }
 
   /** @returns {Rows} */

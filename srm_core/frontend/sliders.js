@@ -1,7 +1,7 @@
 // Labelled range inputs, each over a list of stops.
 
 import { element } from "./shared.js";
-import { setText } from "./drawing.js";
+import { setAttribute, setText } from "./drawing.js";
 
 /** @import { SliderLook } from "./types.js" */
 /** @typedef {{ name: string, box: HTMLElement, input: HTMLInputElement, readout: HTMLElement }} Control */
@@ -30,7 +30,7 @@ export class Sliders {
     this.controls.forEach(({ input, readout }, index) => {
       const { values, position, text, disabled = false } = states[index];
       const last = values.length - 1;
-      if (input.max !== `${last}`) input.max = `${last}`;
+      setAttribute(input, "max", `${last}`);
       if (input.valueAsNumber !== position) input.valueAsNumber = position;
       input.disabled = disabled;
       input.style.setProperty("--filled", `${position / (last || 1)}`);

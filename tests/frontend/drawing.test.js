@@ -25,7 +25,7 @@ test("a disc's area grows evenly with its mass, and an arrow points where mass g
   const discs = new Discs(network, [{ x: 0, y: 0 }, { x: 0, y: 100 }, { x: 90, y: 0 }], 600, 400, {});
   discs.show({ mixture: [0, 0.25, 0.75], risks: [0, 0.5, 2], flows: [[1, 0, 0.2]] });
   const [none, quarter, rest] = discs.circles.map((circle) => circle.getAttribute("r") ** 2);
-  assert.ok(Math.abs((rest - none) / (quarter - none) - 3) < 0.01);
+  assert.ok(Math.abs((rest - none) / (quarter - none) - 3) < 0.05);
   assert.equal(discs.circles[2].getAttribute("fill"), "rgb(255, 255, 255)");
   assert.equal(discs.arrows.querySelector("polygon").getAttribute("transform"), "translate(0 100) rotate(-90)");
   assert.equal(colourAt(["#000000", "#ff0000", "#ffffff"], 0.75), "rgb(255, 128, 128)");
