@@ -14,14 +14,15 @@ from srm_core.solver.simplex import minimise_quadratic
 from srm_core.tasks.links import Link
 
 # The variances of the Gaussian priors around what the sources chose.
-SLOPE_VARIANCE = 0.02
+SLOPE_VARIANCE = 0.01
 LEAST_BIAS_VARIANCE = 0.01
 WEIGHT_VARIANCE = 0.05
+ENOUGH_TO_CORRECT = 10  # labelled rows
 
 
 def adjust(link: Link, choice: Choice, rows: Rows) -> Ensemble:
     """Refit the recalibration, then the weights, then the recalibration once more."""
-    start = choice.ensemble
+    start = choice.bolder if choice.bolder and len(rows) >= ENOUGH_TO_CORRECT else choice.ensemble
     if not len(rows):
         return start
 

@@ -16,10 +16,11 @@ CONFIDENCE = 0.95  # one-sided, that a departure from averaging gains
 DEPARTURES = {
     (0.0, 0.0): "plain averaging",
     (0.5, 0.0): "weights halfway between equal and fitted ones",
-    (1.0, 0.0): "fitted weights",
     (0.5, 0.5): "weights and a recalibration that go halfway from averaging to the fitted ones",
+    (1.0, 0.0): "fitted weights",
     (1.0, 1.0): "fitted weights and a recalibration",
 }
+HALFWAY = list(DEPARTURES).index((0.5, 0.5))
 Codes = tuple[int, ...]
 
 
@@ -54,7 +55,12 @@ class Places:
             return forecast_biases(own, sizes, covariances)[1], own.dispersion
 
         return Choice(
-            options[chosen], solution, options[0], cache(spread), lambda: [_reason(gains, chosen)]
+            options[chosen],
+            solution,
+            options[0],
+            cache(spread),
+            lambda: [_reason(gains, chosen)],
+            options[HALFWAY] if chosen < HALFWAY else None,
         )
 
     def rehearse(self) -> dict[int, Choice]:
@@ -84,14 +90,14 @@ class Places:
 def _reason(gains: np.ndarray, chosen: int) -> str:
     if not len(gains):
         return (
-            "One place cannot show whether fitted weights carry over to another, so the plan "
-            "starts from plain averaging."
+            "One place cannot show whether fitted weights carry over to another, so without "
+            "labels the choice is plain averaging."
         )
     trial = f"Each of the {len(gains)} places was left out in turn"
     if not chosen:
         return (
-            f"{trial}, and fitting on the others showed no reliable gain there. So the plan "
-            "starts from plain averaging."
+            f"{trial}, and fitting on the others showed no reliable gain there. Without "
+            "labels, the choice is therefore plain averaging."
         )
     return (
         f"{trial}. The surest gain came from {list(DEPARTURES.values())[chosen]}, which beat "

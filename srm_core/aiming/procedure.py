@@ -18,6 +18,7 @@ class Choice:
     # How far the destination's biases may lie from the ensemble's, and the labels' own noise.
     spread: Callable[[], tuple[float, float]]
     reasons: Callable[[], list[str]]
+    bolder: Ensemble | None = None  # a start that pays once labels can correct it
 
 
 class Procedure(Protocol):
