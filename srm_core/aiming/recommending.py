@@ -17,7 +17,7 @@ from srm_core.errors import InputError, listing
 from srm_core.study import Destination, Study
 from srm_core.study.destination import read_destination
 from srm_core.study.fingerprint import fingerprint
-from srm_core.study.periods import has_periods
+from srm_core.study.periods import are_periods, has_periods
 from srm_core.study.scores import Predictor
 from srm_core.tasks import TASKS
 
@@ -73,7 +73,7 @@ class Planner:
         self.sources, self._name = sources, name
         is_ordered = has_periods(sources.study, sources.grouping) if ordered is None else ordered
         # A destination that is named like a period takes that place in time.
-        periods = [name] if name[:1].isdigit() else sources.grouping.held_out
+        periods = [name] if name.isdigit() or are_periods([name]) else sources.grouping.held_out
         self.procedure: Procedure = Periods(sources, periods) if is_ordered else Places(sources)
         self._backtest = lru_cache(4)(lambda count: backtest(sources, self._rehearsed, count))
 

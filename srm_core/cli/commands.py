@@ -4,9 +4,6 @@ from pathlib import Path
 from shlex import quote
 from typing import Annotated
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
 from typer import Argument, Context, Option
 
 from srm_core.charts import tables
@@ -14,6 +11,8 @@ from srm_core.charts.style import number
 from srm_core.charts.text_table import TextTable
 from srm_core.cli import running
 from srm_core.cli.comparison import comparison_document
+from srm_core.cli.printing import AsJson, console, print_table
+from srm_core.cli.recommend import recommend
 from srm_core.cli.solver_options import SolverCommand, StudyName
 from srm_core.evaluation import comparison as comparing
 from srm_core.evaluation import findings
@@ -29,7 +28,6 @@ from srm_core.study.catalog import locate
 from srm_core.study.saving import reserved_file
 
 app = running.make_app("Robust ensemble weights by Structure-informed Risk Minimization.")
-console = Console(markup=False, highlight=False, emoji=False)
 
 Split = Annotated[str | None, Option(help="The rows to score on; test-ood by default.")]
 MetricKey = Annotated[
@@ -40,7 +38,6 @@ Threshold = Annotated[
     float | None,
     Option(help="For precision, recall and f1. By default it is chosen on the fitting rows."),
 ]
-AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
 @app.command(cls=SolverCommand)
@@ -52,12 +49,12 @@ def solve(context: Context, study: StudyName, as_json: AsJson = False) -> None:
         print(as_json_text(weights_document(_short_name(study), opened, settings, solution)))
         return
     weights = zip(solution.models, solution.weights, strict=True)
-    _print_table(TextTable(["Model", "Weight"], [[name, f"{each:.4f}"] for name, each in weights]))
+    print_table(TextTable(["Model", "Weight"], [[name, f"{each:.4f}"] for name, each in weights]))
     places = zip(
         solution.environments, solution.prior, solution.mixture, solution.risks, strict=True
     )
     rows = [[name, *(f"{value:.4f}" for value in values)] for name, *values in places]
-    _print_table(TextTable(["Environment", "Prior", "Adversary", "Risk"], rows))
+    print_table(TextTable(["Environment", "Prior", "Adversary", "Risk"], rows))
     console.print(
         f"λ = {number(solution.lam)}, τ = {number(solution.tau)}, value {solution.value:.6f}, "
         f"gap {solution.gap:.1e} ({'converged' if solution.converged else 'not converged'})",
@@ -86,10 +83,13 @@ def compare(
     against_erm = [] if against == "erm" else [findings.against(found, "erm", chosen)]
     console.print(*findings.verdict(found, chosen), *against_erm, *findings.notes(found, chosen))
     for each in (shown := shown_metrics(opened, chosen)):
-        _print_table(tables.methods_table(found, [each]))
+        print_table(tables.methods_table(found, [each]))
     console.print(f"{chosen.overall.title} per group:")
-    _print_table(tables.groups_table(found, chosen, also=()))
-    _print_table(tables.learners_table(found, shown))
+    print_table(tables.groups_table(found, chosen, also=()))
+    print_table(tables.learners_table(found, shown))
+
+
+app.command()(recommend)
 
 
 @app.command(cls=SolverCommand)
@@ -146,12 +146,3 @@ def serve(
 
 def _short_name(source: str) -> str:
     return Path(source).resolve().name.removesuffix(".zip")
-
-
-def _print_table(text: TextTable) -> None:
-    table = Table(box=box.SIMPLE_HEAD)
-    for position, title in enumerate(text.header):
-        table.add_column(title, justify="right" if position else "left", overflow="fold")
-    for row in text.rows:
-        table.add_row(*row)
-    console.print(table)

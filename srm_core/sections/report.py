@@ -8,7 +8,7 @@ from srm_core.evaluation import findings
 from srm_core.evaluation.comparison import compare
 from srm_core.evaluation.headline import shown_metrics
 from srm_core.frames.selection import Selection
-from srm_core.sections import explore, live
+from srm_core.sections import explore, live, recommend
 from srm_core.sections.blocks import Blocks, Columns, Fold, Heading, Html, Table, Text
 
 
@@ -30,6 +30,8 @@ def report(selection: Selection) -> Blocks:
     weights = zip(solution.models, solution.weights, strict=True)
     rows = [[model, f"{weight:.6f}"] for model, weight in weights]
     yield Columns([[Table(TextTable(["Model", "Weight"], rows), "Weights")], []])
+
+    yield from recommend.report_section(selection)
 
     yield Heading("About this study")
     yield from explore.about(selection)

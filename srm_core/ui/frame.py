@@ -18,6 +18,7 @@ from srm_core.ui.widgets.text import plain, showing_errors
 PAGES = {
     "explore": "Explore",
     "compare": "Compare",
+    "recommend": "Recommend",
     "evolution": "Evolution",
     "gates": "Gates",
     "learn": "Learn",

@@ -18,5 +18,5 @@ RECOMMEND = Method(
     "Recommend",
     "Aims the prior at the destination and recalibrates, as far as the sources support that.",
     _fit,
-    "#d08a00",
+    "#8a63d2",
 )

@@ -1,0 +1,89 @@
+"""`srm-lab recommend`."""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from srm_core.aiming import Plan
+from srm_core.aiming import recommend as make_plan
+from srm_core.charts.text_table import TextTable
+from srm_core.cli.printing import AsJson, console, print_table
+from srm_core.cli.solver_options import StudyName
+from srm_core.errors import InputError
+from srm_core.output import reserved_file, save_text
+from srm_core.study import Destination, Study
+from srm_core.study.catalog import locate
+from srm_core.study.periods import has_periods
+
+Files = Annotated[
+    list[Path] | None,
+    Option(
+        metavar="FILE",
+        help="The models' predictions at the destination, with no labels, a few or many. Repeat "
+        "the option for a file per model.",
+    ),
+]
+Target = Annotated[
+    str | None, Option(metavar="COL", help="The destination's labels. The default is the study's.")
+]
+Ordered = Annotated[
+    bool | None,
+    Option(
+        "--ordered/--unordered",
+        help="Whether the environments are periods. The default is the study's setting.",
+    ),
+]
+
+
+def recommend(
+    study: StudyName,
+    destination: Files = None,
+    target: Target = None,
+    ordered: Ordered = None,
+    grouping: Annotated[str | None, Option(help="The default is the first.")] = None,
+    models: Annotated[list[str] | None, Option("--model", help="Use only these.")] = None,
+    out: Annotated[Path | None, Option(metavar="PLAN.json", help="Save the plan.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the file.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Say what to deploy in the next period or at an unseen place, and what to expect."""
+    if target and not destination:
+        raise InputError("--target names a column of a destination. Add --destination FILE.")
+    inputs = [locate(study), *(destination or [])]
+    with reserved_file(out, overwrite, inputs) if out else nullcontext():
+        opened = Study.open(study)
+        given = _read(destination, opened, target) if destination else None
+        if ordered is None:
+            are_periods = has_periods(opened, opened.grouping(grouping))
+            kind, flag = ("periods", "--unordered") if are_periods else ("places", "--ordered")
+            print(f"The environments are taken as {kind}. If not, add {flag}.", file=sys.stderr)
+        plan = make_plan(opened, given, ordered=ordered, grouping=grouping, models=models or None)
+        if out:
+            save_text(out, [plan.to_json()])
+    if as_json:
+        print(plan.to_json(), end="")
+    else:
+        _print_plan(plan)
+    if out:
+        print(f"Wrote {out}.", file=sys.stderr)
+
+
+def _read(files: list[Path], study: Study, target: str | None) -> Destination:
+    from srm_core.readers.destinations import read_destination_files  # pandas is slow to import
+
+    destination, notes = read_destination_files(files, study, target)
+    print(*notes, sep="\n", file=sys.stderr)
+    return destination
+
+
+def _print_plan(plan: Plan) -> None:
+    from srm_core.charts.aiming import backtest_table  # pyvis is slow to import
+
+    console.print(plan.summary, "", *(f"- {reason}" for reason in plan.reasons), sep="\n")
+    weights = zip(plan.models, plan.weights, strict=True)
+    print_table(TextTable(["Model", "Weight"], [[name, f"{each:.4f}"] for name, each in weights]))
+    if plan._trials:
+        print_table(backtest_table(plan._trials, "backtest"))

@@ -1,0 +1,70 @@
+"""The Recommend page's controls: the study, and rows of the visitor's own destination."""
+
+import streamlit as st
+
+from srm_core.evaluation.held_out import split_names
+from srm_core.frames.selection import Selection
+from srm_core.limits import UPLOAD_SHARE
+from srm_core.readers.destinations import read_destination_files
+from srm_core.readers.options import worded_for
+from srm_core.solver import Settings
+from srm_core.study import Destination
+from srm_core.ui.state.jobs import is_read_only
+from srm_core.ui.state.studies import pick_study
+from srm_core.ui.state.url import UrlState
+from srm_core.ui.widgets.text import paragraph
+
+HOME = "texas-homes"
+
+
+def study_controls(url: UrlState) -> Selection:
+    with st.sidebar:
+        paragraph(
+            "A plan weights the models for one destination, and corrects their bias there. This "
+            "extends the SRM paper, which does not ask where the ensemble will run.",
+            "note",
+            "SRM Lab.",
+        )
+        name, study = pick_study(url, HOME)
+        grouping = url.pick(
+            st.selectbox,
+            "grouping",
+            "Environments",
+            {key: f"By {key} ({len(each.environments)})" for key, each in study.groupings.items()},
+            help="The periods or places that the plan learns from.",
+        )
+    return Selection(name, study, split_names(study)[0], Settings(grouping=grouping))
+
+
+def uploaded_destination(selection: Selection) -> Destination | None:
+    """Offer an upload. What is read stays with this visitor, and is read once."""
+    if is_read_only():
+        return None
+    study = selection.study
+    with st.expander("Aim at a destination of your own"):
+        files = st.file_uploader(
+            "The models' predictions there",
+            accept_multiple_files=True,
+            key=f"destination-{selection.name}",
+            help="Any layout that the Your data page reads, with this study's names for the "
+            "models. Give labels for none of the rows, a few or all.",
+        )
+        target = st.text_input(
+            "Target",
+            key=f"destination-target-{selection.name}",
+            placeholder="The study's own column",
+            help="The column that holds the labels, if it has another name than in the study.",
+            width=300,
+        )
+        if not files:
+            st.session_state.pop("destination", None)
+            return None
+        key = study, target, [file.file_id for file in files]
+        if st.session_state.get("destination", [None])[0] != key:
+            contents = [(file.name, file.getvalue()) for file in files]
+            with worded_for("form"):
+                read = read_destination_files(contents, study, target or None, UPLOAD_SHARE)
+            st.session_state["destination"] = key, *read
+        _, destination, notes = st.session_state["destination"]
+        paragraph(" ".join(notes), "note")
+    return destination

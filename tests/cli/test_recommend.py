@@ -1,0 +1,68 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from srm_core import Destination, Plan, Study, recommend
+from tests.aiming.worlds import TASKS, shifted_arrays
+from tests.support.commands import precompute, srm_lab  # noqa: F401
+
+MODELS = ["forest", "boost", "linear"]
+
+
+def predictions_table(task):
+    arrays = shifted_arrays(task, np.linspace(-1, 1, 5), rows=120)
+    outputs = arrays.get("predictions", arrays.get("probabilities"))
+    columns = {"y": arrays["labels"], "year": 2020 + arrays["environments"]}
+    return pd.DataFrame(columns | dict(zip(MODELS, outputs, strict=True)))
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_plan_from_a_file_with_a_few_labels_is_applied_by_predict(
+    task,
+    precompute,  # noqa: F811
+    srm_lab,  # noqa: F811
+    tmp_path,
+):
+    table = predictions_table(task)
+    table[table.year < 2024].to_csv(tmp_path / "past.csv", index=False)
+    new = table[table.year == 2024].reset_index(drop=True)
+    new["y"] = new.y.astype(object).where(new.index < 20)
+    new.to_csv(tmp_path / "new.csv", index=False)
+    assert (
+        precompute(f"predictions past.csv --target y --environment year --task {task} --out s")[0]
+        == 0
+    )
+
+    code, printed = srm_lab("recommend s --destination new.csv --out plan.json --json")
+    assert code == 0 and "taken as periods" in printed.err and "20 labels" in printed.err
+    assert printed.out == (tmp_path / "plan.json").read_text()
+    outputs = new[MODELS].to_numpy().T
+    expected = recommend(Study.open(tmp_path / "s"), Destination(outputs, new.y)).predict(outputs)
+    assert np.allclose(Plan.open(tmp_path / "plan.json").predict(outputs), expected, atol=1e-5)
+
+    assert precompute("predict s new.csv --weights plan.json --out scored.csv")[0] == 0
+    scored = pd.read_csv(tmp_path / "scored.csv").iloc[:, -1]
+    assert np.allclose(scored, expected if task == "regression" else expected[:, 1], atol=1e-4)
+
+    for out, message in {"plan.json": "already exists", "new.csv --overwrite": "an input"}.items():
+        code, printed = srm_lab(f"recommend s --destination new.csv --out {out}")
+        assert code == 2 and message in printed.err
+
+
+def test_a_holdout_without_labels_is_the_destination(precompute, srm_lab, tmp_path):  # noqa: F811
+    table = predictions_table("classification")
+    table["y"] = table.y.astype(object).where(table.year < 2024)
+    table.to_csv(tmp_path / "all.csv", index=False)
+    precompute("predictions all.csv --target y --environment year --holdout 2024 --out s")
+    plan = json.loads(srm_lab("recommend s --json")[1].out)
+    assert plan["summary"].startswith("For 2024,")
+    assert any("120 rows have no labels" in reason for reason in plan["reasons"])
+
+
+def test_a_flag_overrides_the_order(srm_lab):  # noqa: F811
+    assert "periods that it was not shown" in " ".join(
+        srm_lab("recommend texas-homes")[1].out.split()
+    )
+    assert "places was left out" in srm_lab("recommend texas-homes --unordered")[1].out
