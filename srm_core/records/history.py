@@ -137,13 +137,13 @@ def read_runs(study: Study) -> tuple[dict[str, RunSettings], Mapping[str, Histor
     """Return a study's runs by key: their settings, and their histories, read on first use."""
     if PART not in study.parts:
         return {}, {}
-    part = study.parts[PART]
 
     def read(number: int) -> History:
         with reading_part(PART):
-            return History.from_bytes(part.files[f"{number}.npz"])
+            # Through the study, whose files last only as long as it does if it came from a zip.
+            return History.from_bytes(study.parts[PART].files[f"{number}.npz"])
 
     with reading_part(PART):
-        listed = [RunSettings(**each) for each in part.description["runs"]]
+        listed = [RunSettings(**each) for each in study.parts[PART].description["runs"]]
     readers = {each.key: partial(read, number) for number, each in enumerate(listed)}
     return {each.key: each for each in listed}, Lazy(readers)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from srm_core.frames.selection import Selection
+from srm_core.output import as_json_text
 from srm_core.reporting import weights
 from srm_core.reporting.report import report_html
 from srm_core.study import archive
@@ -54,7 +55,7 @@ def download_buttons(selection: Selection) -> None:
         "Weights (JSON)",
         "-weights.json",
         "application/json",
-        lambda: weights.as_json_text(weights.weights_document(*solved)),
+        lambda: as_json_text(weights.weights_document(*solved)),
         "The weights with the adversary's mixture, every setting and the study's provenance.",
     )
     offer(
