@@ -12,6 +12,23 @@ theme:
       scheme: default
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
+hooks: [docs/generating.py]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            extensions: ["docs/generating.py:Docstrings"]
+            docstring_section_style: list
+            docstring_options: { warn_missing_types: false, warn_unknown_params: false }
+            inherited_members: true
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
 markdown_extensions:
   - pymdownx.superfences
   - toc:
@@ -24,6 +41,7 @@ validation: # --strict turns each warning into an error
   anchors: warn
 nav:
   - Home: index.md
+  - tutorial.md
   - How to:
       - how-to/app.md
       - how-to/tables.md
@@ -52,6 +70,8 @@ nav:
       - results/benchmarks.md
   - Reference:
       - reference/api.md
+      - reference/commands.md
+      - reference/json.md
       - reference/files.md
       - reference/urls.md
       - reference/study-format.md
