@@ -24,13 +24,16 @@ def marked_heatmap(
 ) -> Figure:
     columns = style.name_axis(models, side="top", automargin=True, autotickangles=[0, -90])
     columns["range"] = columns["range"][::-1]
+    texts = [as_text(model) for model in models]
     hovers = [
         [
-            f"{as_text(model)} on {as_text(environment)}<br>{describe(value)}"
+            f"{model} on {environment}<br>{describe(value)}"
             + ("<br>It trained on this environment." if seen else "")
-            for model, value, seen in zip(models, row, marks, strict=True)
+            for model, value, seen in zip(texts, row, marks, strict=True)
         ]
-        for environment, row, marks in zip(environments, values, trained_on, strict=True)
+        for environment, row, marks in zip(
+            map(as_text, environments), values.tolist(), trained_on.tolist(), strict=True
+        )
     ]
     heatmap = {
         "type": "heatmap",

@@ -1,10 +1,11 @@
 """Each model's risk in each environment."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from srm_core.arrays import Mask, Matrix
+from srm_core.arrays import Mask, Matrix, Vector
+from srm_core.caching import shared
 from srm_core.charts import style
 from srm_core.charts.heatmap import marked_heatmap
 from srm_core.charts.style import Figure
@@ -24,8 +25,7 @@ class RiskGrid:
 
 
 def risk_grid(study: Study, settings: Settings, solution: Solution) -> RiskGrid:
-    risk, count = Problem.from_study(study, settings).game.risk, len(solution.models)
-    risks = [risk.at(weights).risks for weights in (*np.eye(count), uniform(count))]
+    risks = _fixed_risks(study, replace(settings, lam=None, tau=None, keep_edges=1.0))
     grouping = settings.grouping or next(iter(study.groupings))
     seen: list[list[str]] = [
         study.pool.details[position].get("trained_on", {}).get(grouping, [])
@@ -38,6 +38,14 @@ def risk_grid(study: Study, settings: Settings, solution: Solution) -> RiskGrid:
         np.column_stack([*risks, solution.risks]),
         np.array([[name in each for each in seen] for name in solution.environments]),
     )
+
+
+@shared(32)
+def _fixed_risks(study: Study, settings: Settings) -> list[Vector]:
+    """Return the risks of each model alone, then of uniform weights."""
+    problem = Problem.from_study(study, settings)
+    count = len(problem.models)
+    return [problem.game.risk.at(weights).risks for weights in (*np.eye(count), uniform(count))]
 
 
 def risk_figure(grid: RiskGrid, task: Task) -> Figure:

@@ -40,12 +40,17 @@ def _path_scale(study: Study, settings: Settings) -> path.PathScale:
 
 
 def widest_tau(selection: Selection) -> float:
-    return _widest_tau(selection.study, replace(selection.settings, lam=None, tau=None))
+    return _widest_tau(selection.with_settings(lam=None, tau=None, solver="exact"))
 
 
 @shared(2048)
-def _widest_tau(study: Study, settings: Settings) -> float:
-    return path.widest_tau(Problem.from_study(study, settings))
+def _widest_tau(selection: Selection) -> float:
+    problem = Problem.from_study(selection.study, selection.settings)
+    if not problem.game.uncertainty.support.all():
+        return path.widest_tau(problem)
+    # Where the set forbids no environment, Group DRO's mixture is the same on every graph.
+    group_dro = selection.with_settings(lam=0.0, keep_edges=1.0).solution
+    return problem.game.uncertainty.divergence(group_dro.mixture)
 
 
 def lam_scale(stops: Sequence[float]) -> Scale:

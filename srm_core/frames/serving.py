@@ -1,7 +1,9 @@
 """Frames for the app: solved when a slider is about to be used, and kept for all visitors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from threading import Lock
+from time import monotonic
 
 from cachetools import LRUCache
 
@@ -12,11 +14,27 @@ from srm_core.frames.state import State
 
 MOST_NUMBERS = 3_000_000  # about 100 MB
 WORDS_AS_NUMBERS = 120  # what a frame's sentences and cards take up
-BATCH_SECONDS = 0.06  # a stop that a hand reaches next waits for the batch before it
+BATCH_SECONDS = 0.05  # a stop that a hand reaches next waits for the batch before it
+PRECEDENCE_SECONDS = 0.5
 
 _cache_lock = Lock()
-# One visitor at a time gets frames ahead of need, so that a crowd cannot queue up behind them.
+# Frames are solved ahead of need for one visitor at a time, and only while no other is waiting.
 _solving_ahead = Lock()
+_waiting: dict[object, float] = {}
+
+
+@contextmanager
+def keeping_a_visitor_waiting() -> Iterator[None]:
+    """Mark work that goes before frames ahead of need. Slow work counts only at its start."""
+    _waiting[token := object()] = monotonic()
+    try:
+        yield
+    finally:
+        del _waiting[token]
+
+
+def _is_busy() -> bool:
+    return any(monotonic() - since < PRECEDENCE_SECONDS for since in list(_waiting.values()))
 
 
 def frame_at(selection: Selection, state: State) -> Frame:
@@ -35,8 +53,9 @@ def frames_for(
         found = {state: frame for state in states if (frame := _cache().get((scene, state)))}
     missing = [state for state in states if state not in found]
     if is_urgent and states[0] not in found:
-        found |= _solve(scene, missing[:1])  # alone, so that it is on screen at once
-    elif missing and not is_urgent and _solving_ahead.acquire(blocking=False):
+        with keeping_a_visitor_waiting():
+            found |= _solve(scene, missing[:1])  # alone, so that it is on screen at once
+    elif missing and not is_urgent and not _is_busy() and _solving_ahead.acquire(blocking=False):
         try:
             found |= _solve(scene, missing)
         finally:

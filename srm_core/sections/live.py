@@ -13,7 +13,6 @@ from srm_core.frames.selection import Selection
 from srm_core.frames.solving import Frame, rounded, solution_numbers
 from srm_core.frames.state import State
 from srm_core.sections.blocks import Component, Separate, Text
-from srm_core.solver import Problem
 from srm_core.tasks import TASKS
 
 
@@ -91,7 +90,7 @@ def _controls(all_scales: list[Scale], usual: State, state: State, frame: Frame)
 
 def _scene(selection: Selection) -> dict[str, Any]:
     """Return what no slider changes."""
-    unpruned = Problem.from_study(selection.study, State().applied_to(selection).settings)
+    unpruned = State().applied_to(selection).solution
     return {
         "network": network(selection),
         "models": unpruned.models,

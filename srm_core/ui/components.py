@@ -20,6 +20,7 @@ BUTTONS_HEIGHT = 24
 BROWSER = Path(__file__).with_name("browser")
 
 
+@cache
 def serve_scripts() -> None:
     """Serve our scripts, and the ones that Plotly and pyvis ship, from where they are installed.
 

@@ -10,6 +10,7 @@ import streamlit as st
 from streamlit.navigation.page import Page
 from threadpoolctl import threadpool_limits
 
+from srm_core.frames.serving import keeping_a_visitor_waiting
 from srm_core.reporting.markup import FRONTEND
 from srm_core.ui.components import BROWSER, link, serve_scripts
 from srm_core.ui.state.url import UrlState, session_url
@@ -53,7 +54,7 @@ def open_page(script: str, title: str) -> Iterator[UrlState]:
     _page_links(Path(script), url)
     st.session_state["answers"] = {}
     notices, end = st.container(key="notices"), st.container(key="end")
-    with showing_errors():
+    with showing_errors(), keeping_a_visitor_waiting():
         yield url
     if notice := url.take_notice():
         notices.warning(plain(notice))

@@ -56,7 +56,7 @@ def test_the_ends_of_the_slider_go_by_their_own_names():
 def test_visitors_share_frames_and_a_busy_server_solves_only_what_is_needed():
     study = synthetic_study(holdout=[0])
     first = serving.frame_at(select(study, lam=0.3), STATES[0])
-    with serving._solving_ahead:
+    with serving.keeping_a_visitor_waiting():
         ahead = serving.frames_for(select(study, tau=1.0), STATES, is_urgent=False)
         needed = serving.frames_for(select(study), STATES[::-1], is_urgent=True)
     assert list(ahead) == STATES[:1] and ahead[STATES[0]] is first
