@@ -14,6 +14,14 @@ class Story:
 
 
 STUDIES = {
+    "life-expectancy": Story(
+        ("gapminder", "regression", 0, "mixed"),
+        "Life expectancy",
+        "How many years can a newborn expect to live, given a country's fertility, population and "
+        "income? The years from 1960 are binned into twelve periods, each named by its first "
+        "year, and the last is held out.",
+        "Gapminder (CC BY 4.0), through gapminder in the R package dslabs (Artistic 2.0).",
+    ),
     "texas-homes": Story(
         ("txhousing", "regression", 0, "mixed"),
         "Texas home sales",

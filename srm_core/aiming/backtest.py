@@ -1,7 +1,8 @@
 """What the whole procedure scores on sources that it is not shown, beside plain averaging."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -18,7 +19,6 @@ from srm_core.tasks import TASKS
 DRAWS = 3
 LABEL_COUNTS = (0, 10, 20, 50, 100, 200)
 CURVE_DRAWS = 8
-LEAST_SCORED = 30
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,10 @@ class Trial:
 def mean_saving(trials: list[Trial]) -> Difference | None:
     """Return the mean with its t interval over environments, which takes at least two."""
     savings: Vector = np.array([each.saved for each in trials])
-    return trial_interval(savings) if len(savings) > 1 else None
+    if len(savings) < 2:
+        return None
+    found = trial_interval(savings)
+    return replace(found, high=min(found.high, 100.0))  # no more than all of a loss can be saved
 
 
 def backtest(sources: Sources, choices: Mapping[int, Choice], labelled: int) -> list[Trial]:
@@ -56,19 +59,17 @@ def backtest(sources: Sources, choices: Mapping[int, Choice], labelled: int) -> 
 def label_curve(sources: Sources, choices: Mapping[int, Choice]) -> dict[int, list[Trial]]:
     """Simulate each number of labels, scoring all of them on the same sources and rows.
 
-    The curve ends where fewer than two sources have rows enough.
+    A small source stops at two thirds of its rows. The curve ends where all but one have stopped.
     """
-    sizes = {code: len(sources.environment(code)) for code in choices}
-    room = sorted(sizes.values())[-2] - LEAST_SCORED if len(sizes) > 1 else -1
-    counts = [count for count in LABEL_COUNTS if count <= room]
-    return {
-        count: [
-            _trial(sources, code, choice, count, counts[-1], CURVE_DRAWS)
-            for code, choice in choices.items()
-            if sizes[code] >= counts[-1] + LEAST_SCORED
-        ]
-        for count in counts
-    }
+    room = {code: len(sources.environment(code)) * 2 // 3 for code in choices}
+    counts = [count for count in LABEL_COUNTS if sum(each >= count for each in room.values()) > 1]
+
+    @cache
+    def trial(code: int, count: int) -> Trial:
+        unscored = min(counts[-1], room[code])
+        return _trial(sources, code, choices[code], count, unscored, CURVE_DRAWS)
+
+    return {count: [trial(code, min(count, room[code])) for code in choices] for count in counts}
 
 
 def held_out_saving(study: Study, split: Split, plan: Predictor, uniform: Predictor) -> Difference:

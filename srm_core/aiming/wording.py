@@ -17,6 +17,8 @@ def signed(percent: float) -> str:
 
 
 def saving_text(saving: Difference) -> str:
+    if not (saving.low or saving.high):
+        return "nothing"
     return (
         f"{signed(saving.estimate)}% (95% interval {signed(saving.low)} to {signed(saving.high)})"
     )
@@ -33,7 +35,7 @@ def summary(procedure: Procedure, ensemble: Ensemble, trials: list[Trial], where
         what = f"{sources.models[0]} as it is" if len(weights) == 1 else what
         return (
             f"For {where}, deploy {what}: there is no evidence that fitted weights would do "
-            "better there, although a few labelled rows from it might."
+            "better there."
         )
     used, heaviest = int((weights >= NAMED_WEIGHT).sum()), int(weights.argmax())
     what = sources.models[heaviest]
@@ -42,17 +44,16 @@ def summary(procedure: Procedure, ensemble: Ensemble, trials: list[Trial], where
     what += ", with a recalibration" if is_recalibrated(ensemble) else ""
     if (saving := mean_saving(trials)) is None:
         return f"For {where}, deploy {what}; there are too few {procedure.noun}s for a backtest."
-    expect = (
-        "expect a gain"
-        if saving.low > 0
-        else "expect a loss"
-        if saving.high < 0
-        else "a gain is not certain"
-    )
+    outlooks = {
+        "expect a gain": saving.low > 0,
+        "a gain is possible but not certain": saving.estimate > 0,
+        "expect no gain": saving.high >= 0,
+        "plain averaging may well do better": True,
+    }
     return (
-        f"For {where}, deploy {what}; {expect}, as the same procedure saved "
-        f"{saving_text(saving)} of plain averaging's {TASKS[sources.study.task].loss_name} on "
-        f"{len(trials)} {procedure.noun}s that it was not shown."
+        f"For {where}, deploy {what}: on {len(trials)} {procedure.noun}s that it was not shown, the "
+        f"same procedure saved {saving_text(saving)} of plain averaging's "
+        f"{TASKS[sources.study.task].loss_name}, so {max(outlooks, key=outlooks.__getitem__)}."
     )
 
 
@@ -109,7 +110,7 @@ def backtest_reasons(procedure: Procedure, trials: list[Trial], labelled: int) -
             f"{'is' if len(fewer) == 1 else 'are'} too small to spare so many."
         )
     known = (
-        " Members that trained only on the left-out rows' " + noun + "s are left out with them."
+        f" A member known to have trained only on left-out {noun}s is left out too."
         if any(sources.trained_on())
         else ""
     )

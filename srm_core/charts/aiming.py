@@ -16,7 +16,7 @@ from srm_core.solver import Solution
 
 COLOUR = style.METHOD_COLOURS["recommend"]
 MOST_LEANED_ON = 4
-LEANING = 1.25  # times an even share of the prior
+LEANING = 1.1
 
 
 def backtest_table(trials: Sequence[Trial], noun: str) -> TextTable:
@@ -95,10 +95,12 @@ def label_figure(curve: Mapping[int, list[Trial]], loss_name: str) -> Figure:
     return {**figure, "numbers": [["labelled_rows", "saved_percent", "low", "high"], *numbers]}
 
 
-def leaned_on(prior: Vector) -> list[int]:
-    """Return the environments with clearly more than an even share, the heaviest first."""
+def leaned_on(layout: GraphLayout, prior: Vector) -> list[int]:
+    """Return the environments with more of the prior than an even share or their size explains."""
+    sizes = layout.grouping.fitting_sizes
+    usual = np.maximum(sizes / sizes.sum(), 1 / len(prior))
     order = np.argsort(-prior, kind="stable")[:MOST_LEANED_ON].tolist()
-    return [each for each in order if prior[each] > LEANING / len(prior)]
+    return [each for each in order if prior[each] > LEANING * usual[each]]
 
 
 def destination_graph(
@@ -118,11 +120,11 @@ def destination_graph(
             **{"distance": 0, "width": 1.2, "color": {"opacity": 0}, "arrows": ""},
             "title": f"{solution.environments[other]} has {solution.prior[other]:.0%} of the prior",
         }
-        for other in leaned_on(solution.prior)
+        for other in leaned_on(layout, solution.prior)
     ]
     shares = solution.prior.tolist()
     frame = {"mixture": shares, "prior": shares, "risks": risks.tolist(), "flows": []}
-    return {"network": network, "frame": {**frame, "numbers": {"edges": 0}}}
+    return {"network": network, "frame": {**frame, "numbers": {"edges": count - 1}}}
 
 
 def _savings(curve: Mapping[int, list[Trial]]) -> dict[int, Any]:

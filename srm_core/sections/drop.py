@@ -59,11 +59,11 @@ def _own_diagnosis(study: Study) -> Diagnosis | None:
 
 def _finding(found: Diagnosis, loss_name: str) -> str:
     shift = (
-        "Its rows look like the sources'"
-        if found.separation < ALIKE
-        else f"Its rows differ from the sources', and {found.unfamiliar_share:.0%} are unfamiliar"
+        f"Its rows {'look like' if found.separation < ALIKE else 'differ from'} those of the "
+        f"sources: a classifier tells them apart with an AUC of {found.separation:.2f}."
     )
-    shift += f" (a classifier's AUC is {found.separation:.2f})."
+    if found.unfamiliar_share >= 0.01:
+        shift += f" Of its rows, {found.unfamiliar_share:.0%} have few like them in the sources."
     if not (found.losses and found.change and found.causes):
         return f"{shift} The loss itself can be explained once {LEAST_ROWS} rows have labels."
     before, after = (_number(loss) for loss in found.losses)

@@ -35,6 +35,7 @@ from srm_core.study import Destination, Study
 from srm_core.tasks import TASKS, Task
 
 QUESTION = "What should I deploy there, and what can I expect?"
+MOST_UNFOLDED = 5  # weights
 
 
 @shared(16)
@@ -132,7 +133,7 @@ def _graph(advice: Advice) -> Blocks:
     )
     leaning = (
         "Dashes lead to those that it leans on most."
-        if charts.leaned_on(solution.prior)
+        if charts.leaned_on(advice.selection.graph_layout, solution.prior)
         else f"It leans on no {noun} in particular."
     )
     yield Heading("Where it is going")
@@ -155,14 +156,13 @@ def _place(advice: Advice) -> tuple[Vector, str]:
 
 def _recipe(advice: Advice) -> Blocks:
     plan = advice.plan
-    order = [each for each in np.argsort(-plan.weights, kind="stable") if plan.weights[each] > 0]
+    order = np.argsort(-plan.weights, kind="stable")[: sum(plan.weights >= NAMED_WEIGHT) or None]
     rows = [[plan.models[each], f"{plan.weights[each]:.1%}"] for each in order]
-    named = sum(plan.weights >= NAMED_WEIGHT)
+    table = Table(TextTable(["Model", "Weight"], rows), "The plan's weights")
     reasons = "".join(f"<li>{escape(reason)}</li>" for reason in plan.reasons)
     yield Heading("The plan, and why")
+    yield table if len(rows) <= MOST_UNFOLDED else Fold("weights", "The weights", lambda: [table])
     yield Html(f'<ul class="srm-reasons">{reasons}</ul>')
-    table = Table(TextTable(["Model", "Weight"], rows), "The plan's weights")
-    yield Fold("weights", f"The weights ({named} of {len(plan.models)} models)", lambda: [table])
 
 
 def _backtest(advice: Advice) -> Blocks:
@@ -188,10 +188,11 @@ def _labels(advice: Advice) -> Blocks:
     count = max(each for each in curve if each <= 50)
     without, given = mean_saving(curve[0]), mean_saving(curve[count])
     assert without and given
+    is_short = any(each.labelled_rows < max(curve) for each in curve[max(curve)])
     yield Text(
-        f"With {count} labelled rows the plan would save {saving_text(given)}, against "
-        f"{saving_text(without)} with none. This is simulated on the {len(curve[0])} {noun}s of "
-        "the backtest that have rows to spare."
+        f"With {count} labelled rows the plan would save {saving_text(given)}, and with none "
+        f"{saving_text(without)}. This is simulated on the {noun}s of the backtest"
+        f"{', of which the small ones run out of rows first' if is_short else ''}."
     )
     figure = charts.label_figure(curve, advice.task.loss_name)
     yield advice.show("labels", figure, charts.label_table(curve), "The loss saved, by labels")

@@ -168,7 +168,7 @@ def test_a_large_study_is_sampled_and_says_so(monkeypatch):
 
 
 def test_the_label_curve_rises_where_places_differ():
-    study = shifted_study("regression", [1, -1, 0.5, -0.5], None, rows=140)
+    study = shifted_study("regression", [1, -1, 0.5, -0.5], None, rows=160)
     curve = Planner(sources.Sources(study)).label_curve
     assert list(curve) == [0, 10, 20, 50, 100]
     means = [np.mean([each.plan_loss for each in trials]) for trials in curve.values()]

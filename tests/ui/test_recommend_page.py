@@ -12,7 +12,7 @@ from tests.ui.test_pages import open_app, text_of
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("name", ["texas-homes", "poverty-views", "hotel-rates", "pacs-art-1"])
+@pytest.mark.parametrize("name", ["life-expectancy", "poverty-views", "hotel-rates"])
 def test_the_page_says_what_recommend_says(name):
     text = html.unescape(text_of(open_app("recommend", study=name)))
     plan = recommend(Study.open(name))

@@ -14,7 +14,7 @@ from srm_core.ui.state.studies import pick_study
 from srm_core.ui.state.url import UrlState
 from srm_core.ui.widgets.text import paragraph
 
-HOME = "texas-homes"
+HOME = "life-expectancy"
 
 
 def study_controls(url: UrlState) -> Selection:
