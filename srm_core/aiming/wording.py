@@ -51,8 +51,8 @@ def summary(procedure: Procedure, ensemble: Ensemble, trials: list[Trial], where
         "plain averaging may well do better": True,
     }
     return (
-        f"For {where}, deploy {what}: on {len(trials)} {procedure.noun}s that it was not shown, the "
-        f"same procedure saved {saving_text(saving)} of plain averaging's "
+        f"For {where}, deploy {what}: on {len(trials)} {procedure.noun}s that it was not shown, "
+        f"the same procedure saved {saving_text(saving)} of plain averaging's "
         f"{TASKS[sources.study.task].loss_name}, so {max(outlooks, key=outlooks.__getitem__)}."
     )
 
