@@ -23,7 +23,7 @@ def hidden_group() -> Example:
         f"{ADULT}, ERM's average risk over {len(erm.risks)} environments is "
         f"{erm.risks.mean():.2f}. In “{erm.environments[erm.risks.argmax()]}” it is "
         f"{erm.risks.max():.2f}.",
-        {"See ERM on Adult": "?study=adult&prior=uniform&tau=0"},
+        {"See ERM on Adult": "?study=adult&prior=uniform&tau=0#closer"},
     )
 
 
@@ -46,7 +46,7 @@ def dial() -> Example:
         f"{ADULT}, turning τ from 0 to its end lowers the worst risk from {erm.max():.3f} to "
         f"{group_dro.max():.3f}, and raises the average from {erm.mean():.3f} to "
         f"{group_dro.mean():.3f}.",
-        {"Turn τ on Adult": "?study=adult&prior=uniform&tau=0.05&panel=path"},
+        {"Turn τ on Adult": "?study=adult&prior=uniform&tau=0.05&panel=path#closer"},
     )
 
 
@@ -99,7 +99,7 @@ def overshoot() -> Example:
     return Example(
         f"{ADULT}, the same steps end with an optimality gap of {number(calm.gap)} at λ = 1. At "
         f"λ = 12 they oscillate, and the gap is {number(wild.gap)}. It is 0 at the saddle point.",
-        {"See the steps on Adult": "?study=adult&solver=gda&lam=12&panel=steps"},
+        {"See the steps on Adult": "?study=adult&solver=gda&lam=12&panel=steps#closer"},
     )
 
 

@@ -37,16 +37,16 @@ class Control:
         start = values.index(number(default))
         return cls(name, label, values=values, texts=texts, default=start, **options)
 
-    def position(self, text: str) -> int:
-        """Return where a URL's text puts this control: a number goes to the nearest stop."""
+    def position(self, text: str) -> int | None:
+        """Return where a URL's text puts this control, or None. A number takes the nearest stop."""
         if text in self.values:
             return self.values.index(text)
         try:
             wanted, stops = float(text), [float(value) for value in self.values]
         except ValueError:
-            return self.default
+            return None
         if not stops[0] <= wanted <= stops[-1]:
-            return self.default
+            return None
         return min(range(len(stops)), key=lambda at: abs(stops[at] - wanted))
 
 

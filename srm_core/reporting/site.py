@@ -14,7 +14,7 @@ from srm_core.evaluation.benchmark import are_comparable
 from srm_core.evaluation.held_out import split_names
 from srm_core.frames.selection import Selection
 from srm_core.reporting.markup import FRONTEND, LIBRARIES, Markup, library
-from srm_core.sections import compare, evolution_topics, explore, gates, recommend
+from srm_core.sections import compare, evolution_topics, explore, gates, learn, recommend
 from srm_core.sections.blocks import Block, Blocks, Choice
 from srm_core.solver import Settings
 from srm_core.solver.settings import DEFAULT_LAM
@@ -29,7 +29,7 @@ STUDY_PAGES: dict[str, Callable[[Selection], Blocks]] = {
     "evolution": evolution_topics.site_page,
     "gates": gates.site_page,
 }
-OTHER_PAGES: dict[str, Callable[[], Blocks]] = {}
+OTHER_PAGES: dict[str, Callable[[], Blocks]] = {"learn": learn.site_page}
 
 
 def site_selections(sources: Sequence[str]) -> list[Selection]:

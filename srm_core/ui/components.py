@@ -33,15 +33,6 @@ def serve_scripts() -> None:
         v1.declare_component(name, path=library_file(name).parent)
 
 
-@cache
-def component(name: str) -> Callable[..., Any]:
-    address = json.dumps(f"component/{__name__}.frontend/{name}.js")
-    loader = f"""export default (component) => {{
-        import(new URL({address}, document.baseURI)).then((module) => module.default(component));
-    }};"""
-    return v2.component(f"srm_{name}", js=loader, isolate_styles=False)
-
-
 def chart(key: str, figure: Figure, description: str) -> None:
     """Show a Plotly figure, with buttons for its SVG, PNG and CSV files."""
     height = figure["layout"]["height"] + BUTTONS_HEIGHT

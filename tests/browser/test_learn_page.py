@@ -1,6 +1,5 @@
 """The Learn page in a real Chromium, and its links under AppTest."""
 
-import json
 import re
 from urllib.parse import parse_qsl, urlsplit
 
@@ -10,7 +9,7 @@ from playwright.sync_api import expect
 from srm_core.lessons.course import GLOSSARY, LESSONS
 from srm_core.lessons.world import World
 from tests.support.browsing import ROOT, chromium, hold_thumb, server
-from tests.ui.test_pages import open_app, url_of
+from tests.ui.test_pages import notice, open_app, url_of
 
 expect.set_options(timeout=30_000)
 
@@ -164,14 +163,63 @@ def test_the_game_steps_and_plays_and_lam_follows_tau(visit):
     page.locator("#srm-lesson-tau").press("Home")
     expect(page.locator("#srm-lesson-lam-value")).to_have_text("12")
     expect(says(page)).to_contain_text("never settle")
-    expect(page).to_have_url(re.compile("lesson=7&lesson-lam=12&lesson-step=100$"))
+    expect(page).to_have_url(re.compile("lesson=7&lesson-step=100&lesson-lam=12$"))
 
 
-def test_bad_values_fall_back_and_other_pages_fields_stay():
+def test_show_the_answer_ends_an_animation_at_the_answer(visit):
+    for lesson, control, end in [(7, "step", "100"), (8, "generation", "60")]:
+        page = visit(f"lesson={lesson}")
+        page.get_by_role("button", name="Play").click()
+        expect(page.get_by_role("button", name="Pause")).to_be_visible()
+        page.get_by_role("button", name="Show the answer").first.click()
+        expect(page).to_have_url(re.compile(f"lesson-{control}={end}"))  # once all is at rest
+        assert page.locator(f"#srm-lesson-{control}-value").inner_text() == end
+        expect(page.get_by_role("button", name="Play")).to_be_visible()
+
+
+@pytest.mark.parametrize("lesson", [2, 6])
+def test_a_finger_scrolls_over_a_picture_and_drags_it_only_sideways(visit, lesson):
+    page = visit(f"lesson={lesson}", width=390)
+    touch = page.context.new_cdp_session(page)
+    touch.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
+
+    def swipe(target, across, down):
+        """Return how far the page scrolled."""
+        target.evaluate("target => target.scrollIntoView({block: 'center'})")
+        box = target.bounding_box()
+        x, y = box["x"] + 0.8 * box["width"], box["y"] + box["height"] / 2
+        for step in range(9):
+            point = {"x": x + across * step / 8, "y": y + down * step / 8}
+            kind = "touchMove" if step else "touchStart"
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+            page.wait_for_timeout(30)
+        touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        page.wait_for_timeout(300)
+        return abs(target.bounding_box()["y"] - box["y"])
+
+    start, pictures = says(page).inner_text(), page.locator(".canvas")
+    for picture in pictures.all():
+        assert swipe(picture, 4, 120) > 50
+        assert says(page).inner_text() == start
+    assert swipe(pictures.first, -40, 0) < 1
+    assert says(page).inner_text() != start
+
+
+@pytest.mark.parametrize("lesson", ["1", "3", "7"])
+def test_a_link_to_real_data_lands_on_its_effect(visit, lesson):
+    page = visit(f"lesson={lesson}")
+    page.locator(".real a").first.click()
+    chart = page.locator(".js-plotly-plot").first
+    expect(chart).to_be_in_viewport(ratio=0.6, timeout=60_000)
+    if lesson == "1":
+        expect(chart.locator(".xtick").last).to_have_text("ERM")
+        assert "SRM" not in page.locator(".srm-verdict").first.inner_text()
+
+
+def test_bad_values_fall_back_with_a_notice_and_other_pages_fields_stay():
     bad = {"lesson": "99", "lesson-weight": "<b>", "lesson-tau": "0.1", "lesson-guess": "z"}
     app = open_app("learn", lam="3", **bad)
-    data = json.loads(app.get("bidi_component")[0].proto.json)
-    assert (data["key"], data["positions"]["weight"]) == ("1", 10)
+    assert all(f"{name}=" in notice(app) for name in bad)
     assert url_of(app) == {"lam": "3"}
 
 
@@ -180,7 +228,7 @@ def test_links_to_real_data_and_the_teachers_links_open_as_written():
     links = set(re.findall(r"`/(learn\?[^`]+&[^`]+)`", teaching))
     links |= {link for lesson in LESSONS.values() for link in lesson.example().links.values()}
     for link in sorted(link for link in links if "?" in link):
-        page, query = link.split("?")
+        page, query = link.split("#")[0].split("?")
         fields = dict(parse_qsl(query))
         app = open_app(page or "explore", **fields)
         assert not app.error

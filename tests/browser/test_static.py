@@ -81,3 +81,17 @@ def test_the_site_says_what_it_cannot_follow(page, site):
     for words in ("study=gone", "lam=0.123456 here, so the nearest", "edges=9", "divergence"):
         expect(page.locator(".srm-notices").first).to_contain_text(words)
     expect(page.get_by_role("img", name="Weights along λ")).to_be_in_viewport()
+
+
+def test_the_lessons_work_on_the_site_and_link_only_to_what_it_holds(browser, site):
+    page = browser.new_page()
+    page.goto(f"{site}learn.html?lesson=3&lesson-tau=0.21&lesson-divergence=l3")
+    expect(page.locator(".srm-verdict")).to_contain_text("This is Group DRO")
+    expect(page.locator(".srm-notices").first).to_contain_text("lesson-divergence=l3")
+    expect(page.locator(".real .links")).to_have_text("Turn τ on Adult (needs the app)")
+    page.locator("[rel=next]").click()
+    expect(page.get_by_role("heading", name="Too much pessimism")).to_be_focused()
+    assert page.url.endswith("learn.html?lesson=4")
+    page.go_back()
+    expect(page.locator(".srm-verdict")).to_contain_text("This is Group DRO")
+    page.close()

@@ -45,7 +45,8 @@ def frame_at(scene, **texts):
     index = 0
     for control in scene.controls:
         if control.name in scene.axes:
-            index = index * len(control.values) + control.position(texts.get(control.name, ""))
+            text = texts.get(control.name, control.values[control.default])
+            index = index * len(control.values) + control.position(text)
     return scene.frames[index]
 
 
@@ -299,15 +300,15 @@ def test_the_real_steps_oscillate():
 
 
 @given(st.text("0159.-+e_naifkl ", max_size=6) | st.floats().map(str))
-def test_any_text_in_the_url_gives_a_position(text):
+def test_any_text_in_the_url_gives_a_position_or_none(text):
     for control in scene(3).controls:
-        assert 0 <= control.position(text) < len(control.values)
+        assert control.position(text) in (None, *range(len(control.values)))
 
 
-def test_a_typed_number_goes_to_the_nearest_stop_and_a_bad_one_to_the_default():
+def test_a_typed_number_goes_to_the_nearest_stop_and_a_bad_one_nowhere():
     weight = scene(1).controls[0]
     assert [weight.position(text) for text in ("0.333", "1.0", "0")] == [33, 100, 0]
-    assert {weight.position(text) for text in ("2", "-1", "nan", "inf", "x", "")} == {10}
+    assert {weight.position(text) for text in ("2", "-1", "nan", "inf", "x", "")} == {None}
 
 
 def test_every_control_has_help_and_every_answer_its_stop():

@@ -21,6 +21,7 @@ export class Controls extends Sliders {
 
   show(positions) {
     this.positions = positions;
+    if (this.timer && positions[this.played.name] !== this.played.position) this.stop();
     const sliders = this.specs.map((spec, at) => {
       const [name, turn] = this.source(at);
       const position = turn(positions[name]);
@@ -67,10 +68,14 @@ export class Controls extends Sliders {
 
   player(control, { name, values }) {
     const last = values.length - 1;
-    const step = () => this.change({ [name]: (this.positions[name] + 1) % values.length });
+    const step = () => {
+      this.played = { name, position: (this.positions[name] + 1) % values.length };
+      this.change({ [name]: this.played.position });
+    };
     this.playButton = button("Play", () => {
       if (this.timer) return this.stop();
       this.playButton.textContent = "Pause";
+      this.played = { name, position: this.positions[name] };
       this.timer = setInterval(() => {
         if (this.root.isConnected) step();
         if (!this.root.isConnected || this.positions[name] === last) this.stop();

@@ -2,6 +2,7 @@
 
 import { element, watchLook } from "../shared.js";
 import { Controls } from "./controls.js";
+import { followDrags } from "./dragging.js";
 import * as pictures from "./pictures.js";
 import { svg } from "./svg.js";
 import { nearestMixture, steppedMixture } from "./triangle.js";
@@ -39,19 +40,12 @@ export class Figure {
     );
     canvas.role = "img";
     const panel = { title, canvas, key, box: element("div", { class: "panel" }, title, canvas, key) };
-    const follow = (event) => {
-      if (!panel.drag || !canvas.hasPointerCapture(event.pointerId)) return;
-      const { left, top } = canvas.getBoundingClientRect();
-      const [name, value] = panel.drag(event.clientX - left, event.clientY - top);
+    followDrags(canvas, (x, y) => {
+      if (!panel.drag) return;
+      const [name, value] = panel.drag(x, y);
       this.controls.stop();
       this.change({ [name]: this.nearest(name, value) });
-    };
-    canvas.addEventListener("pointerdown", (event) => {
-      if (event.button !== 0) return;
-      canvas.setPointerCapture(event.pointerId);
-      follow(event);
     });
-    canvas.addEventListener("pointermove", follow);
     return panel;
   }
 

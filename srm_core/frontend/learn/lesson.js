@@ -9,7 +9,7 @@ function prose(tag, html, attributes = {}) {
 }
 
 export class Lesson {
-  constructor({ parts, formulas, sighting }, change) {
+  constructor({ parts, formulas, example }, change, link) {
     this.views = [];
     const sections = parts.map(({ title, paragraphs, question, scene }) => {
       const views = [new Question(question, change), new Figure(scene, change)];
@@ -33,14 +33,12 @@ export class Lesson {
       change({ formula: Number(!this.formulas.open) });
     });
 
-    const links = Object.entries(sighting.links).map(([label, path]) =>
-      element("a", { href: `./${path}` }, label),
-    );
+    const links = Object.entries(example.links).map((each) => link(...each));
     const real = element(
       "div",
       { class: "real" },
       element("h2", {}, "On real data"),
-      element("p", {}, sighting.text),
+      element("p", {}, example.text),
       element("p", { class: "links" }, ...links),
     );
     this.root = element("div", {}, ...sections, element("div", { class: "after" }, this.formulas, real));

@@ -1,0 +1,1 @@
+export function useLook(environments: string[], colours: object): void;
