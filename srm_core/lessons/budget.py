@@ -2,28 +2,12 @@
 
 import numpy as np
 
-from srm_core.arrays import Matrix
 from srm_core.lessons import drawing, examples
 from srm_core.lessons.lesson import Control, Frame, Lesson, Part, Question, Scene
 from srm_core.lessons.world import EVEN, World
-from srm_core.solver.sets import SETS, UncertaintySet
+from srm_core.solver.sets import SETS
 
 BUDGETS = np.linspace(0, 0.8, 41) ** 2  # even in the ball's radius
-RAYS_PER_SIDE = 24
-
-
-def outlines(uncertainty: UncertaintySet, budgets: list[float]) -> list[Matrix]:
-    """Return points around each ball D ≤ τ, along rays from its centre to the triangle's rim."""
-    corners, centre = np.eye(3), uncertainty.centre
-    sides = zip(corners, np.roll(corners, 1, axis=1), strict=True)
-    rays = np.vstack([np.linspace(*side, RAYS_PER_SIDE, endpoint=False) for side in sides]) - centre
-    # √D is nearly straight along a ray, except at the rim, where the samples crowd.
-    reaches = np.sin(np.linspace(0, np.pi / 2, 48))
-    roots = np.sqrt(
-        [[uncertainty.divergence(centre + reach * ray) for reach in reaches] for ray in rays]
-    )
-    found = np.array([np.interp(np.sqrt(budgets), along, reaches) for along in roots])
-    return [centre + column[:, None] * rays for column in found.T]
 
 
 def scene() -> Scene:
@@ -73,7 +57,7 @@ def scene() -> Scene:
         curves=drawing.curves(world),
         landscape=drawing.landscape(),
         centre=EVEN,
-        outlines=outlines(SETS["kl"](EVEN, world.graph), list(map(float, budget.values))),
+        outlines=drawing.outlines(SETS["kl"](EVEN, world.graph), list(map(float, budget.values))),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from srm_core.arrays import Mask, Matrix, Vector
-from srm_core.lessons.world import Draws, Rows
+from srm_core.lessons.world import Draws, Rows, fit_line
 
 # Each cluster's place along the border, and the share of its labels that are flipped.
 CLUSTERS = {
@@ -19,7 +19,6 @@ CLUSTERS = {
     "Mountain": (2.25, 0.0),
 }
 MODEL_COUNT, GENERATIONS, OFFSPRING, LEAST_VOTERS = 6, 60, 8, 3
-NEWTON_STEPS = 8
 
 
 @dataclass(frozen=True)
@@ -80,19 +79,9 @@ def _votes(genome: tuple[bool, ...]) -> tuple[Matrix, Matrix]:
     """Train a logistic regression. Return its probability of each training and test label."""
     training, test = _clusters(20), _clusters(30)
     seen = [rows for rows, is_seen in zip(training, genome, strict=True) if is_seen]
-    signed = np.vstack([_signed_inputs(rows) for rows in seen])
-    coefficients = np.zeros(3)
-    for _ in range(NEWTON_STEPS):
-        misses = expit(-signed @ coefficients)
-        curvature = (signed.T * misses * (1 - misses)) @ signed + np.eye(3)
-        coefficients += np.linalg.solve(curvature, misses @ signed - coefficients)
+    coefficients = fit_line(*seen)
 
     def votes(clusters: list[Rows]) -> Matrix:
-        return expit(np.array([_signed_inputs(rows) @ coefficients for rows in clusters]))
+        return expit(np.array([rows.signed_inputs @ coefficients for rows in clusters]))
 
     return votes(training), votes(test)
-
-
-def _signed_inputs(rows: Rows) -> Matrix:
-    inputs = np.column_stack([rows.points, np.ones(len(rows.points))])
-    return inputs * np.where(rows.labels, 1, -1)[:, None]

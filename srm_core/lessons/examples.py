@@ -2,19 +2,22 @@
 
 import numpy as np
 
+from srm_core.aiming import recommend
 from srm_core.api import solve
 from srm_core.charts.style import number
 from srm_core.evaluation.held_out import outcomes_of
 from srm_core.evaluation.methods import METHODS
 from srm_core.lessons.lesson import Example
-from srm_core.metrics import ACCURACY, LOG_LOSS, Difference, Metric, differences
+from srm_core.lessons.world import paired_difference
+from srm_core.metrics import ACCURACY, LOG_LOSS, METRICS, Difference, Metric, differences
 from srm_core.records.gates import read_gates
 from srm_core.records.history import read_runs
 from srm_core.records.settings import RunSettings
-from srm_core.solver import Settings
-from srm_core.study import Study
+from srm_core.solver import Settings, Solution
+from srm_core.study import Destination, Study
 
 ADULT = "On the Adult census data"
+CHOSEN = "We chose this case because the effect is plain; elsewhere it can be small, or reversed."
 
 
 def hidden_group() -> Example:
@@ -51,19 +54,19 @@ def dial() -> Example:
 
 
 def chased_year() -> Example:
-    study = Study.open("wages-early-3")
+    study = Study.open("baseball")
     solution = solve(study, lam=0)
     chased = solution.mixture.argmax()
     cost = held_out_difference(study, Settings(), "group-dro", "erm", LOG_LOSS)
     return Example(
-        f"In one trial on a survey of wages, Group DRO's adversary puts "
-        f"{solution.mixture[chased]:.0%} on {solution.environments[chased]}, which is further from "
-        f"the rest than {np.sum(solution.prior > solution.prior[chased])} of the other "
-        f"{len(solution.prior) - 1} years. On held-out years, its log loss minus ERM's is "
-        f"{_with_interval(cost, LOG_LOSS)}. The cost is small, and other trials chase other years.",
+        f"In a century of baseball records, Group DRO's adversary puts "
+        f"{solution.mixture[chased]:.0%} on the seasons from {solution.environments[chased]}: "
+        f"{study.grouping().fitting_sizes[chased]} of {len(study.fit):,} fitting rows, far from "
+        f"most others. On the seasons from {study.grouping().held_out[0]}, its log loss minus "
+        f"ERM's is {_with_interval(cost, LOG_LOSS)}. {CHOSEN}",
         {
-            "See the chase": "?study=wages-early-3&lam=0",
-            "See its cost": "compare?study=wages-early-3&lam=0&against=erm&metric=log_loss",
+            "See the chase": "?study=baseball&lam=0",
+            "See its cost": "compare?study=baseball&lam=0&against=erm&metric=log_loss",
         },
     )
 
@@ -79,17 +82,16 @@ def small_prior() -> Example:
 
 
 def lost_bet() -> Example:
-    study, settings = Study.open("adult"), Settings(grouping="occupation")
-    solution = solve(study, lam=0, grouping=settings.grouping)
-    chased = solution.mixture.argmax()
-    lead = held_out_difference(study, settings, "srm", "group-dro", ACCURACY)
+    study, rmse = Study.open("hotel-rates"), METRICS["rmse"]
+    group_dro, srm = solve(study, lam=0), solve(study)
+    chased = group_dro.mixture.argmax()
+    lead = held_out_difference(study, Settings(), "srm", "group-dro", rmse)
     return Example(
-        f"{ADULT} by occupation, Group DRO backs “{solution.environments[chased]}”, which is less "
-        f"central than {np.sum(solution.prior > solution.prior[chased])} of the other "
-        f"{len(solution.prior) - 1}, and the bet pays. On the held-out government workers, SRM's "
-        f"accuracy minus Group DRO's is {_with_interval(lead, ACCURACY)}. The match with this "
-        "lesson is partial: the held-out rows lie nearer to another occupation.",
-        {"See SRM lose on Adult": "compare?study=adult&grouping=occupation&against=group-dro"},
+        f"For a hotel's room rates, Group DRO puts {group_dro.mixture[chased]:.0%} on "
+        f"“{srm.environments[chased]}” bookings. The graph sees no reason to, so SRM puts "
+        f"{srm.mixture[chased]:.0%} there. But the held-out bookings lie nearest to just those, "
+        f"and SRM's RMSE minus Group DRO's is {_with_interval(lead, rmse, 'euros')}. {CHOSEN}",
+        {"See SRM lose on the hotel": "compare?study=hotel-rates&against=group-dro"},
     )
 
 
@@ -115,6 +117,60 @@ def evolution_and_gates() -> Example:
     )
 
 
+def two_adversaries() -> Example:
+    study = Study.open("texas-homes")
+    tv, transport = (solve(study, tau=0.1, divergence=key) for key in ("tv", "wasserstein"))
+
+    def move(solution: Solution, givers: int) -> str:
+        order = np.argsort(solution.mixture - solution.prior)
+        names = np.array(solution.environments)
+        return f"mostly from {' and '.join(names[np.sort(order[:givers])])} to {names[order[-1]]}"
+
+    return Example(
+        f"For home sales in Texas, total variation moves mass {move(tv, 1)}: from the easiest "
+        f"period to the hardest. Wasserstein moves it {move(transport, 2)}, because those are its "
+        "neighbours, and the graph shows the edges that it uses.",
+        {
+            "See Wasserstein": "?study=texas-homes&divergence=wasserstein&tau=0.1",
+            "See total variation": "?study=texas-homes&divergence=tv&tau=0.1",
+        },
+    )
+
+
+def aimed_year() -> Example:
+    study = Study.open("baseball")
+    robust, aimed = solve(study, lam=0), recommend(study).solution
+    lead = held_out_difference(study, Settings(), "recommend", "group-dro", LOG_LOSS)
+    return Example(
+        f"In baseball, Group DRO prepares for the seasons from "
+        f"{robust.environments[robust.mixture.argmax()]}, and the plan leans most on those from "
+        f"{aimed.environments[aimed.prior.argmax()]}. From {study.grouping().held_out[0]} on, the "
+        f"plan's log loss minus Group DRO's is {_with_interval(lead, LOG_LOSS)}. {CHOSEN}",
+        {
+            "See the plan": "recommend?study=baseball",
+            "See both scored": "compare?study=baseball&metric=log_loss",
+        },
+    )
+
+
+def fifty_labels() -> Example:
+    study = Study.open("hotel-rates")
+    predictions, labels = study.predictions("test-ood"), study.labels("test-ood")
+    given, scored = np.split(np.random.default_rng(0).permutation(len(labels)), [50])
+    plan = recommend(study, Destination(predictions[:, given], labels[given]))
+    adjusted, averaging = (
+        (each[scored] - labels[scored]) ** 2
+        for each in (plan.predict(predictions), predictions.mean(axis=0))
+    )
+    saved = paired_difference(averaging / averaging.mean(), adjusted / averaging.mean())
+    return Example(
+        f"For a hotel's room rates, the plan is given {len(given)} random bookings from a market "
+        f"that it has not seen. On the other {len(scored):,} it saves {saved.estimate:.0%} of "
+        f"averaging's squared error (95% interval {saved.low:.0%} to {saved.high:.0%}). {CHOSEN}",
+        {"See what labels buy the hotel": "recommend?study=hotel-rates"},
+    )
+
+
 def held_out_difference(
     study: Study, settings: Settings, first: str, second: str, metric: Metric
 ) -> Difference:
@@ -124,6 +180,6 @@ def held_out_difference(
     return differences([(one, other)], metric)[0]
 
 
-def _with_interval(difference: Difference, metric: Metric) -> str:
+def _with_interval(difference: Difference, metric: Metric, unit: str = "") -> str:
     estimate = metric.change(difference.estimate)
-    return f"{estimate} {metric.unit} (95% interval {difference.span(metric)})"
+    return f"{estimate} {unit or metric.unit} (95% interval {difference.span(metric)})"

@@ -4,6 +4,7 @@ A row is a point on a map, and its label says which side of the border it is on.
 straight line that fits one stretch of the border.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 from scipy.special import expit, ndtri
 from scipy.stats.qmc import Halton
 
-from srm_core.arrays import Mask, Matrix, Vector
+from srm_core.arrays import Array, Mask, Matrix, Vector
 from srm_core.graph import Graph, centrality, prune
 from srm_core.graph.gaussian import Gaussian, w2_matrix
 from srm_core.metrics import Difference
@@ -20,6 +21,8 @@ from srm_core.metrics.difference import ROUND_OFF
 from srm_core.solver import SETS, Problem, Settings, Solution
 from srm_core.solver.game import Game
 from srm_core.solver.simplex import uniform
+from srm_core.study import Study
+from srm_core.tasks import TASKS
 from srm_core.tasks.classification import ProbabilityRisk
 
 ENVIRONMENTS = ("Coast", "Valley", "Mountain")
@@ -34,6 +37,7 @@ CURVATURE = 0.08
 SPREAD = np.array([0.36, 0.55])
 SHARPNESS, CONFIDENCE = 5.0, 3.0  # logits per unit of height: the truth's, and the models'
 ROWS = 400
+NEWTON_STEPS = 8
 
 
 def border(places: Any) -> Any:
@@ -47,6 +51,11 @@ def model_logits(points: Matrix) -> Matrix:
     return CONFIDENCE * (points[:, 1] - lines)
 
 
+def pool_predictions(points: Matrix) -> Array:
+    """Return the models' probabilities, as (models, rows, classes)."""
+    return expit(model_logits(points)[:, :, None] * [-1, 1])
+
+
 @dataclass(frozen=True)
 class Draws:
     """The luck behind an environment's rows. It stays the same when the environment moves."""
@@ -57,13 +66,18 @@ class Draws:
     @classmethod
     def from_seed(cls, seed: int, rows: int = ROWS) -> "Draws":
         # An evenly spread sequence, so that a few hundred rows show the effect and not the luck.
-        shares = Halton(4, rng=seed).random(rows)
+        return cls.from_chances(Halton(4, rng=seed).random(rows))
+
+    @classmethod
+    def from_chances(cls, shares: Matrix) -> "Draws":
         return cls(SPREAD * ndtri(shares[:, :2]), shares[:, 2:])
 
-    def at(self, place: float, noise: float = 0.0) -> "Rows":
-        """Put the rows on the border at `place`, and flip the share `noise` of their labels."""
+    def at(self, place: float, noise: float = 0.0, lift: float = 0.0) -> "Rows":
+        """Put the rows on the border at `place`, raise it by `lift`, and flip some labels."""
         points = self.offsets + np.array([place, border(place)])
-        is_upper = self.chances[:, 0] < expit(SHARPNESS * (points[:, 1] - border(points[:, 0])))
+        is_upper = self.chances[:, 0] < expit(
+            SHARPNESS * (points[:, 1] - border(points[:, 0]) - lift)
+        )
         return Rows(points, is_upper ^ (self.chances[:, 1] < noise))
 
 
@@ -77,10 +91,46 @@ class Rows:
         """Each model's probability of each row's label."""
         return expit(model_logits(self.points) * np.where(self.labels, 1, -1))
 
+    @cached_property
+    def predictions(self) -> Array:
+        return pool_predictions(self.points)
+
+    @cached_property
+    def signed_inputs(self) -> Matrix:
+        """x, y and 1, negated for the lower class."""
+        inputs = np.column_stack([self.points, np.ones(len(self.points))])
+        return inputs * np.where(self.labels, 1, -1)[:, None]
+
+    def losses_of(self, predict: Callable[[Array], Matrix]) -> Vector:
+        """Return each row's log loss under a function of the pool's predictions."""
+        return TASKS["classification"].loss(self.labels.astype(int), predict(self.predictions))
+
     def losses(self, weight: float | Vector) -> Vector:
         """Return each row's log loss, given the weight on Model B: one for all, or one each."""
         first, second = self.probabilities
         return -np.log((1 - weight) * first + weight * second)
+
+
+def study_of(environments: list[Rows], ordered: bool = False) -> Study:
+    points = np.vstack([rows.points for rows in environments])
+    return Study.from_arrays(
+        probabilities=pool_predictions(points),
+        labels=np.concatenate([rows.labels for rows in environments]).astype(int),
+        environments=np.repeat(range(1, len(environments) + 1), ROWS),
+        features=points,
+        ordered=ordered,
+    )
+
+
+def fit_line(*environments: Rows) -> Vector:
+    """Return a logistic regression's coefficients of x, y and 1, under a unit ridge."""
+    signed = np.vstack([rows.signed_inputs for rows in environments])
+    coefficients = np.zeros(3)
+    for _ in range(NEWTON_STEPS):
+        misses = expit(-signed @ coefficients)
+        curvature = (signed.T * misses * (1 - misses)) @ signed + np.eye(3)
+        coefficients += np.linalg.solve(curvature, misses @ signed - coefficients)
+    return coefficients
 
 
 FITTING = [Draws.from_seed(seed) for seed in range(len(ENVIRONMENTS))]

@@ -22,6 +22,7 @@ COLOURS = {
     **style.METHOD_COLOURS,
     **dict(zip(ENVIRONMENTS, (style.MODEL_COLOURS[at] for at in (4, 6, 3)), strict=True)),
     "adversary": style.MODEL_COLOURS[1],
+    "alone": style.METHOD_COLOURS["stacking"],
     "risks": style.RISK_COLOURS,
 }
 

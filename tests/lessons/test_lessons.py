@@ -1,5 +1,6 @@
 """Each lesson's claim, on its numbers. The oracle for two models is a search over one weight."""
 
+import re
 from functools import cache
 from urllib.parse import parse_qsl, urlsplit
 
@@ -8,24 +9,26 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial import ConvexHull
 from scipy.special import entr, expit, rel_entr
 from scipy.stats import ttest_rel
+from sklearn.linear_model import LogisticRegression
 
-from srm_core import Study, solve
-from srm_core.lessons import drawing, evolution, examples
+from srm_core import Destination, Study, recommend, solve
+from srm_core.lessons import drawing, evolution, few_labels, shapes
 from srm_core.lessons.course import GLOSSARY, LESSONS
 from srm_core.lessons.world import (
     COAST,
     EVEN,
     MOUNTAIN,
-    ROWS,
     VALLEY,
     World,
+    fit_line,
     model_logits,
     paired_difference,
+    pool_predictions,
+    study_of,
 )
-from srm_core.metrics import ACCURACY, LOG_LOSS
-from srm_core.solver import Settings
 from tests.support.browsing import ROOT
 
 WEIGHTS = np.linspace(0, 1, 2001)
@@ -74,13 +77,7 @@ def searched(*arguments):
 
 def test_the_world_is_solved_as_a_users_study_would_be():
     world = World()
-    points = np.vstack([rows.points for rows in world.rows])
-    study = Study.from_arrays(
-        probabilities=expit(model_logits(points)),
-        labels=np.concatenate([rows.labels for rows in world.rows]).astype(int),
-        environments=np.repeat(range(3), ROWS),
-        features=points,
-    )
+    study = study_of(world.rows)
     public, own = solve(study, tau=0.02), world.solve(world.prior, tau=0.02)
     for name in ("prior", "weights", "mixture"):
         assert getattr(own, name) == pytest.approx(getattr(public, name), abs=1e-3)
@@ -236,13 +233,78 @@ def test_8_a_flat_gate_is_erm_and_a_steep_one_helps_everywhere():
     assert steep["says"][0].startswith("The gate beats")
 
 
+def test_9_each_adversary_has_its_own_way():
+    prior, moves = shapes.WORLD.prior, {}
+    for key in shapes.KEYS:
+        frames = along(9, "size", divergence=key)
+        assert frames[0]["mixture"] == pytest.approx(prior)
+        assert frames[-1]["mixture"] == pytest.approx(shapes.WORLD.group_dro.mixture, abs=1e-3)
+        moves[key] = frame_at(scene(9), divergence=key)["mixture"] - prior
+    assert list(shapes.WORLD.solve(prior, tau=0).risks.argsort()) == [VALLEY, COAST, MOUNTAIN]
+    assert [key for key, move in moves.items() if abs(move[COAST]) < 1e-6] == ["tv"]
+    assert moves["cvar"][COAST] / prior[COAST] == pytest.approx(
+        moves["cvar"][MOUNTAIN] / prior[MOUNTAIN], abs=1e-5
+    )
+    assert moves["wasserstein"][COAST] > 0.05
+    frame, answer = revealed(9)
+    assert ("Coast stays" in frame["says"][1], answer) == (True, "Total variation")
+
+
+@pytest.mark.parametrize("key", shapes.KEYS)
+def test_9_the_adversary_stands_on_the_drawn_outline(key):
+    for frame in along(9, "size", divergence=key)[1:]:
+        # A convex outline's signed distances are at most 0 inside, and 0 on it.
+        sides = ConvexHull(frame["outline"][:, :2]).equations
+        assert (sides @ [*frame["mixture"][:2], 1]).max() == pytest.approx(0, abs=6e-3)  # 2 pixels
+
+
+def test_10_aiming_wins_on_the_trend_and_loses_more_if_it_is_undone():
+    frames, (onward, answer) = along(10, "place"), revealed(10)
+    gain, loss = (
+        each["risks"]["group-dro"] - each["risks"]["recommend"] for each in (onward, frames[0])
+    )
+    assert (onward["says"][0], answer) == ("Aiming beats Group DRO here.", "Aiming")
+    assert -loss > 3 * gain > 0.3
+    shares = scene(10).fixed["shares"]
+    assert shares["recommend"][-1] > 0.5
+    assert shares["group-dro"][[0, -1]].min() > 0.4
+
+
+def test_11_the_first_labels_buy_the_most_and_only_at_an_unusual_place():
+    def risks(kind, key):
+        return np.array([each["risks"][key] for each in along(11, "labels", destination=kind)])
+
+    frame, answer = revealed(11)
+    assert (min(frame["risks"], key=frame["risks"].get), answer) == (
+        "recommend",
+        "The adjusted plan",
+    )
+    assert frame["says"][0].startswith("The adjusted plan beats")
+    plan = risks("unusual", "recommend")
+    assert plan[0] - plan[2] > 3 * (plan[2] - plan[-1]) > 0
+    assert plan[-1] == pytest.approx(risks("unusual", "alone")[-1], abs=0.01)
+    typical = risks("typical", "recommend")
+    assert typical[1] > typical[0] > typical[-1] > 0.95 * typical[0]
+
+
+def test_11_is_what_recommend_gives():
+    study, lift = study_of(few_labels.source_rows()), few_labels.LIFTS["unusual"]
+    rows = few_labels.labelled_rows(0, 10, lift)
+    plan = recommend(study, Destination(rows.predictions, rows.labels.astype(int)))
+    line = np.array(revealed(11)[0]["lines"]["recommend"])
+    assert plan.predict(pool_predictions(line)) == pytest.approx(0.5, abs=2e-3)
+    ridge = LogisticRegression(fit_intercept=False, tol=1e-10)
+    ridge.fit(np.column_stack([rows.points, np.ones(10)]), rows.labels)
+    assert fit_line(rows) == pytest.approx(ridge.coef_[0], abs=1e-5)
+
+
 def linked(lesson):
     """Solve what a lesson's first link to real data opens."""
     example = LESSONS[str(lesson)].example()
     fields = dict(parse_qsl(urlsplit(next(iter(example.links.values()))).query))
     study = Study.open(fields["study"])
     options = {name: float(fields[name]) for name in ("lam", "tau") if name in fields}
-    options |= {name: fields[name] for name in ("prior", "solver", "grouping") if name in fields}
+    options |= {name: fields[name] for name in ("prior", "solver", "divergence") if name in fields}
     return study, solve(study, **options), example.text
 
 
@@ -265,16 +327,15 @@ def test_a_real_adversary_mixes_tied_environments():
     assert f"mixes {len(tied)} of them" in text
 
 
-def test_real_group_dro_chases_an_outlying_year_at_a_cost():
+def test_real_group_dro_chases_an_outlying_period_at_a_plain_cost():
     study, solution, text = linked(4)
     chased = solution.mixture.argmax()
     assert solution.mixture[chased] > 0.9
     assert chased in solution.prior.argsort()[:2]
-    cost = examples.held_out_difference(study, Settings(), "group-dro", "erm", LOG_LOSS)
-    assert cost.sign(LOG_LOSS) == -1
-    assert cost.span(LOG_LOSS) in text
-    for trial in ("wages-early-1", "wages-early-2"):
-        assert solve(Study.open(trial), lam=0).mixture.argmax() != chased
+    erm = solve(study, tau=0, prior="uniform")
+    chasing, even = (study.evaluate(each).log_loss for each in (solution, erm))
+    assert chasing > 1.15 * even
+    assert f"+{chasing - even:.4f} nats (95% interval +" in text
 
 
 def test_a_real_outlier_gets_a_small_prior():
@@ -284,15 +345,32 @@ def test_a_real_outlier_gets_a_small_prior():
     assert solution.prior.min() < solution.prior.mean() / 3
 
 
-def test_real_srm_loses_to_group_dro_though_not_for_the_lessons_exact_reason():
-    study, solution, text = linked(6)
-    chased = solve(study, lam=0, grouping="occupation").mixture.argmax()
-    settings = Settings(grouping="occupation")
-    lead = examples.held_out_difference(study, settings, "srm", "group-dro", ACCURACY)
-    assert lead.sign(ACCURACY) == -1
-    assert lead.span(ACCURACY) in text
-    assert chased in solution.prior.argsort()[:2]
-    assert study.grouping("occupation").distances["w2"].held_out.argmin() != chased
+def test_real_srm_loses_where_group_dro_backs_the_held_out_rows_neighbour():
+    study, srm, text = linked(6)
+    group_dro = solve(study, lam=0)
+    assert group_dro.mixture.argmax() == study.grouping().distances["w2"].held_out.argmin()
+    assert srm.prior.argmax() != group_dro.mixture.argmax()
+    lost, won = (study.evaluate(each).metrics["rmse"] for each in (srm, group_dro))
+    assert lost > 1.08 * won
+    assert f"+{lost - won:.2f} euros (95% interval +" in text
+
+
+def test_real_wasserstein_takes_from_neighbours_and_tv_from_the_easiest():
+    study, transport, text = linked(9)
+    tv, names = solve(study, tau=0.1, divergence="tv"), study.environments
+    easiest, hardest = tv.risks.argmin(), tv.risks.argmax()
+    assert f"from {names[easiest]} to {names[hardest]}" in text
+    assert f"from {names[hardest - 1]} and {names[hardest + 1]} to {names[hardest]}" in text
+    assert (transport.mixture < transport.prior - 0.1)[[hardest - 1, hardest + 1]].all()
+
+
+def test_real_aiming_beats_insuring_and_real_labels_pay():
+    study, _, text = linked(10)
+    aimed, insured = (study.evaluate(each).log_loss for each in (recommend(study), solve(study, 0)))
+    assert aimed < 0.85 * insured
+    assert re.search(rf"−{insured - aimed:.4f} nats \(95% interval −[\d.]+ to −", text)
+    saved, low, high = map(int, re.findall(r"(?<!\()\b(\d+)%", linked(11)[2]))
+    assert 30 < low < saved < high
 
 
 def test_the_real_steps_oscillate():
@@ -343,3 +421,8 @@ def test_the_teachers_answers_are_the_lessons_numbers():
     assert World(1000).prior[MOUNTAIN] == pytest.approx(1 / 5, abs=1e-3)
     wins = [each["place"] for each in along(6, "place") if "SRM beats" in each["says"][0]]
     assert 0.3 < max(wins) / World().distance < 0.5
+
+    tie = next(each["place"] for each in along(10, "place") if "loses" not in each["says"][0])
+    assert f"resembles year {1 + 2 * tie:g}" in page
+    plan = [each["risks"]["recommend"] for each in along(11, "labels")]
+    assert f"{plan[0]:.2f} to {plan[2]:.2f}, and 190 more to {plan[-1]:.2f}" in page
