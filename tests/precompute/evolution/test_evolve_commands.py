@@ -161,3 +161,9 @@ def test_a_failed_write_keeps_the_old_part_and_the_checkpoint(study, tmp_path, m
         "notes": b"old"
     }
     assert checkpoint.exists()
+
+
+@pytest.mark.parametrize("command", ["evolve", "align"])
+def test_a_regression_study_is_refused_as_such(precompute, tmp_path, command):
+    code, _, error = precompute(command, "texas-homes", "--out", tmp_path / "s")
+    assert code == 2 and "are for classification" in error
