@@ -135,7 +135,7 @@ def test_the_verdict_names_better_rivals_and_tiny_environments():
         probabilities=probabilities, labels=labels, environments=places, holdout=["town"]
     )
     result = compare(study, metric="log_loss")
-    assert "Pooled ERM by" in result.verdict.partition("Clearly better than SRM here")[2]
+    assert "Pooled ERM" in result.verdict.partition("Clearly better than SRM here")[2]
     assert "“a” (20 rows), “b” (20 rows), “c” (20 rows)" in result.verdict
     assert "Clearly better" not in compare(study, metric="accuracy", prior="size", tau=0).verdict
 

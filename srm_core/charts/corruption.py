@@ -14,13 +14,16 @@ def corruption_figure(results: Sequence[Result], metric: Metric, rival: str) -> 
     """Colour tells the corruptions apart, and dashes the two methods. Severity 0 is clean."""
     kinds = dict.fromkeys(each.variant.corruption for each in results if each.variant.severity)
     methods = {"srm": ("SRM", "solid"), "rival": (rival, "dash")}
-    traces, numbers = [], [["corruption", "severity", "method", metric.key]]
+    traces = []
+    numbers: list[list[object]] = [["corruption", "severity", "method", metric.key]]
     for kind, colour in zip(kinds, cycle(style.MODEL_COLOURS)):
         own = [each for each in results if each.variant.corruption in ("", kind)]
         severities = [each.variant.severity for each in own]
         for field, (name, dash) in methods.items():
             scores = [getattr(each, field) for each in own]
-            numbers += [[kind, x, name, y] for x, y in zip(severities, scores, strict=True)]
+            numbers += [
+                [kind, x, name, y] for x, y in zip(severities, plottable(scores), strict=True)
+            ]
             texts = [
                 f"{name}, {as_text(each.variant.label)}: {metric.level(score)}"
                 for each, score in zip(own, scores, strict=True)

@@ -56,12 +56,12 @@ def _better_rivals(found: Comparison, metric: Metric, named: list[str]) -> str:
     leads = {key: found.srm_minus(key, metric) for key in found.methods}
     better = [key for key, lead in leads.items() if lead.sign(metric) < 0]
     better.sort(key=lambda key: metric.gain(leads[key].estimate))
-    rivals = [
-        f"{found.methods[key].title} by {leads[key].margin(metric)}"
-        for key in better
-        if key not in named
-    ]
-    sentences = [f"Clearly better than SRM here: {'; '.join(rivals)}."] if rivals else []
+    sentences = []
+    if rivals := [key for key in better if key not in named]:
+        best, *others = (found.methods[key].title for key in rivals)
+        rest = f", and also {listing(others)}" if others else ""
+        margin = leads[rivals[0]].margin(metric)
+        sentences.append(f"Clearly better than SRM here: {best}, by {margin}{rest}.")
     grouping = found.study.grouping(found.settings.grouping)
     sizes = dict(zip(grouping.environments, grouping.fitting_sizes.tolist(), strict=True))
     most = min(SMALL_GROUP, max(sizes.values()) / UNEQUAL)

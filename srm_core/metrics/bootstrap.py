@@ -117,7 +117,7 @@ def _resample_hits(pair: Pair, metric: Metric, by_group: bool) -> _Resampled:
 def _resampled_scores(outcomes: Sequence[Outcomes], metric: Metric, by_group: bool) -> Array:
     """Return (outcomes, 1 + RESAMPLES, groups) scores on one split, first as observed."""
     split = outcomes[0].split
-    parts = group_rows(split) if by_group else [slice(None)]
+    parts: Sequence[Indices | slice] = group_rows(split) if by_group else [slice(None)]
     statistics = [_together([each.statistic(metric, rows) for each in outcomes]) for rows in parts]
     batches = []
     with np.errstate(divide="ignore", invalid="ignore"):

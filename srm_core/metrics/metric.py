@@ -103,8 +103,9 @@ class Metric:
         )
 
     def amount(self, value: float) -> str:
-        """Write a change with its unit, if it has one."""
-        return f"{self.change(value)} {self.unit}".rstrip()
+        """Write a change with its unit, if that has a name."""
+        is_named = self.unit not in ("", TARGET_UNIT)
+        return f"{self.change(value)} {self.unit}" if is_named else self.change(value)
 
     def with_unit(self, heading: str) -> str:
         return f"{heading}, {self.unit}" if self.unit else heading

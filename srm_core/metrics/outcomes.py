@@ -75,7 +75,7 @@ class Outcomes(Generic[AnyRows]):
         return ranked[~np.isnan(self.by_group(metric)[ranked])]
 
     def worst_group(self, metric: Metric) -> int | None:
-        counted, scores = self.counted_groups(metric), self.by_group(metric)
+        counted, scores = self.counted_groups(metric), self.by_group(metric).tolist()
         return min(counted.tolist(), key=lambda group: metric.gain(scores[group]), default=None)
 
     def _score(self, metric: Metric, rows: Indices | slice) -> float:

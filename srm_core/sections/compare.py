@@ -29,6 +29,7 @@ from srm_core.sections.blocks import (
     Columns,
     Fold,
     Heading,
+    Link,
     Table,
     Text,
 )
@@ -121,6 +122,8 @@ def _scores(selection: Selection, found: Comparison, metric: Metric) -> Blocks:
     yield Text(" ".join(notes), lead=f"{metric.overall.title}.")
     if np.isnan(found.score("srm", metric)):
         return
+    if not found.srm_minus("uniform", metric).sign(metric):
+        yield Link("Aiming at the destination may do better: see what to deploy", "recommend")
 
     rows = [
         (METHODS[key].title, difference, METHODS[key].colour)
@@ -133,7 +136,9 @@ def _scores(selection: Selection, found: Comparison, metric: Metric) -> Blocks:
         "where its line misses 0. They cover chance in the test rows, not in training, and "
         "with this many lines one may miss 0 by luck."
     )
-    shown = shown_metrics(found.study, metric)[:3]
+    first, *usual = shown_metrics(found.study, metric)
+    has_groups = len(found.split.group_names) > 1  # or the worst group is all the rows
+    shown = [first, *(each for each in usual if has_groups or not each.is_worst_group)][:3]
     yield Heading("All methods")
     yield Table(tables.methods_table(found, shown), "Every method's scores", "wide")
     meanings = [[method.title, method.explanation] for method in METHODS.values()]

@@ -18,7 +18,7 @@ def diagnostics(found: Comparison, metric: Metric) -> Blocks:
     is_binary, counts = len(classes) == 2, np.bincount(found.split.labels)
     forecast = "Probability of " + ("the positive class" if is_binary else "the predicted class")
     figure = charts.reliability_figure(shown, forecast)
-    reliability = [
+    reliability: Blocks = [
         Text(
             "Honest probabilities lie on the diagonal. Larger dots hold more rows.",
             lead="Reliability.",
@@ -61,12 +61,12 @@ def _threshold(found: Comparison, metric: Metric) -> Blocks:
 
 
 def _curves(shown: charts.Shown, positive: int) -> Columns:
-    roc = [
+    roc: Blocks = [
         Text("Nearer the top left is better.", lead="ROC."),
         Chart("roc", charts.roc_figure(shown, positive), "ROC curves"),
     ]
     figure = charts.precision_recall_figure(shown, positive)
-    precision = [
+    precision: Blocks = [
         Text("Nearer the top right is better.", lead="Precision and recall."),
         Chart("precision-recall", figure, "Precision-recall curves"),
     ]

@@ -16,7 +16,7 @@ from srm_core.metrics import ACCURACY, LOG_LOSS
 from srm_core.sections import compare
 from srm_core.sections.ablations import ablations
 from srm_core.sections.benchmark import benchmark
-from srm_core.sections.blocks import Chart, Choice, Columns, Download, Fold, Table, Text
+from srm_core.sections.blocks import Chart, Choice, Columns, Download, Fold, Link, Table, Text
 from srm_core.solver import Settings
 from tests.support.synthetic import (
     AWKWARD_NAMES,
@@ -93,6 +93,11 @@ def test_an_undefined_metric_is_said_to_be_so():
     blocks = page(study, metric="auc", benchmark="open", **{"ablate-edges": "open"})
     assert "AUC is undefined" in words(blocks)
     assert set(figures(blocks)) == {"reliability", "ablation-edges"}
+
+
+def test_only_a_verdict_of_no_difference_links_to_recommend(adult):
+    for metric, pages in {"accuracy": [], "f1": ["recommend"]}.items():
+        assert [each.page for each in page(adult, metric=metric) if isinstance(each, Link)] == pages
 
 
 def test_the_benchmark_table_uses_a_given_prior_or_leaves_a_study_out():

@@ -18,7 +18,7 @@ class Method:
     title: str
     explanation: str
     fit: Fit
-    colour: str = "#8d6fd1"
+    colour: str = "#6b7c8c"
 
     @property
     def name(self) -> str:

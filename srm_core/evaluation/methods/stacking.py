@@ -49,5 +49,5 @@ STACKING = Method(
     "Stacking",
     "A logistic or ridge regression on the models' outputs. It has no weights.",
     _stack,
-    "#8d6fd1",
+    "#e69f00",
 )
