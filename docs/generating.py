@@ -14,10 +14,10 @@ HELP_MARK = "<!-- MkDocs puts every command's help here. -->"
 def on_page_markdown(markdown: str, **_: Any) -> str:
     if HELP_MARK not in markdown:
         return markdown
-    from precompute.__main__ import app as precompute
+    from precompute.cli import make_app
     from srm_core.cli.commands import app as lab
 
-    return markdown.replace(HELP_MARK, _help(lab, "srm-lab") + _help(precompute, "srm-precompute"))
+    return markdown.replace(HELP_MARK, _help(lab, "srm-lab") + _help(make_app(), "srm-precompute"))
 
 
 def _help(app: Typer, name: str) -> str:

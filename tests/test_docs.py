@@ -9,7 +9,7 @@ import pytest
 from typer.main import get_command
 from typer.testing import CliRunner
 
-from precompute.__main__ import app as precompute
+from precompute.cli import make_app
 from srm_core.cli.commands import app as lab
 from tests.support.browsing import ROOT
 from tests.support.evolving import small_table
@@ -33,7 +33,7 @@ def commands_in(page):
     text = page.read_text(encoding="utf-8").replace("\\\n", " ")
     for line in "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).splitlines():
         if found := re.match(r"(srm-lab|srm-precompute|python -m precompute) ([^>]*)>?(.*)", line):
-            app = lab if found[1] == "srm-lab" else precompute
+            app = lab if found[1] == "srm-lab" else make_app()
             yield app, shlex.split(found[2], comments=True), found[3].strip()
 
 

@@ -15,6 +15,7 @@ from precompute.cli.options import (
     Overwrite,
     Scheduler,
     Seed,
+    SkipDistances,
     command_as_typed,
     save_study,
 )
@@ -52,6 +53,7 @@ def evolve(
     decimal: table.Decimal = None,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
+    skip_optional_distances: SkipDistances = False,
     overwrite: Overwrite = False,
     as_json: Annotated[bool, Option("--json", help="Print the champion's scores as JSON.")] = False,
     preset: Annotated[str | None, option("preset")] = None,
@@ -102,7 +104,7 @@ def evolve(
         source = _source(data, target, columns, settings.seed)
         history = champion.evolve(source, settings, executor, working_folder(out) / CHECKPOINT)
         study = champion.champion_study(source, history, executor, command_as_typed())
-        wrote = save_study(study, out, overwrite)
+        wrote = save_study(study, out, overwrite, skip_optional_distances)
         remove_checkpoints(working_folder(out), [CHECKPOINT])
     if as_json:
         console.print(wrote)

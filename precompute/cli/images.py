@@ -6,7 +6,15 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from precompute.cli.options import Jobs, Out, Overwrite, Scheduler, Seed, command_as_typed
+from precompute.cli.options import (
+    Jobs,
+    Out,
+    Overwrite,
+    Scheduler,
+    Seed,
+    SkipDistances,
+    command_as_typed,
+)
 from precompute.cli.table_options import TakesLists
 from precompute.executors import open_executor
 from precompute.extras import require_extra
@@ -106,6 +114,7 @@ def images(
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
     seed: Seed = 0,
+    skip_optional_distances: SkipDistances = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Train or load a pool of image models, and cache their logits and the environments."""
@@ -153,5 +162,7 @@ def images(
         settings = set_up_workers(executor, cache, device.value, jobs, workers, float32)
         seeds = range(seed, seed + trials)
         run, designs = prepare(folder, holdout, seeds, recipe, executor, settings, skip_broken)
-        for sentence in write_studies(run, designs, out, command_as_typed(), overwrite):
+        for sentence in write_studies(
+            run, designs, out, command_as_typed(), overwrite, skip_optional_distances
+        ):
             print(sentence, flush=True)

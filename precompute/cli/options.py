@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,10 @@ from srm_core.study import Study
 
 Out = Annotated[Path, Option(metavar="DIR", help="The app lists the folders in ./studies.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]
+SkipDistances = Annotated[
+    bool,
+    Option("--skip-optional-distances", help="Measure w2 alone, not bures, emd and diffusion."),
+]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="Seeds the splits and the models.")]
 Jobs = Annotated[int, Option(min=1, max=256, metavar="N", help="Local worker processes.")]
 Scheduler = Annotated[
@@ -24,11 +29,17 @@ def command_as_typed() -> str:
     return shlex.join(["python", "-m", "precompute", *sys.argv[1:]])
 
 
-def save_study(study: Study, folder: Path, overwrite: bool) -> str:
+def save_study(study: Study, folder: Path, overwrite: bool, only_w2: bool = False) -> str:
     """Write a study, and return a sentence on what it holds."""
     if study.classes:
         console.print(f"The classes are: {listing(study.classes)}.")
     console.print("Measuring the distances between environments…")
+    if only_w2:
+        groupings = {
+            name: replace(each, distances={"w2": each.distances["w2"]})
+            for name, each in study.groupings.items()
+        }
+        study = replace(study, groupings=groupings)
     study.save(folder, overwrite=overwrite)
     splits = ", ".join(f"{len(split):,} {name}" for name, split in study.splits.items())
     models, places = _counted(study.models, "model"), _counted(study.environments, "environment")

@@ -1,16 +1,14 @@
 """The commands for tables. Each imports what it needs when it runs, so that --help is quick."""
 
 import shlex
-import sys
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Context, Option, Typer
+from typer import Argument, Option, Typer
 
 from precompute.cli.options import (
     Jobs,
@@ -18,6 +16,7 @@ from precompute.cli.options import (
     Overwrite,
     Scheduler,
     Seed,
+    SkipDistances,
     command_as_typed,
     save_study,
 )
@@ -39,14 +38,10 @@ from precompute.cli.table_options import (
     Task,
 )
 from precompute.progress import console
-from srm_core.cli.solver_options import SolverCommand, StudyName
-from srm_core.errors import InputError, listing
-from srm_core.output import save_text
-from srm_core.solver import Settings
+from srm_core.errors import listing
 from srm_core.study import Study
 from srm_core.study.builder import make_provenance
-from srm_core.study.catalog import locate
-from srm_core.study.saving import reserved_file, reserved_folder
+from srm_core.study.saving import reserved_folder
 
 app = Typer()
 
@@ -78,6 +73,7 @@ def table(
     seed: Seed = 0,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
+    skip_optional_distances: SkipDistances = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Train 10 XGBoost models on a table, and cache their logits and the environments."""
@@ -114,7 +110,7 @@ def table(
                 command=command_as_typed(),
                 **labelling(file, target, design.holdout_column, held_out, seed),
             )
-        _finish(study, out, overwrite)
+        _finish(study, out, overwrite, skip_optional_distances)
 
 
 class PredictionsCommand(TakesLists):
@@ -163,6 +159,7 @@ def predictions(
     keep_inputs: KeepInputs = False,
     decimal: Decimal = None,
     seed: Seed = 0,
+    skip_optional_distances: SkipDistances = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Cache the predictions of models trained elsewhere, made on rows that they did not train on.
@@ -210,57 +207,7 @@ def predictions(
             study.grouping().held_out,
             seed,
         )
-        _finish(replace(study, **about), out, overwrite)
-
-
-class PredictCommand(SolverCommand, TakesLists):
-    """Takes the solver's options, and lists."""
-
-
-@app.command(cls=PredictCommand)
-def predict(
-    context: Context,
-    study: StudyName,
-    file: Annotated[
-        list[Path], Argument(help="New rows: the pool's input columns, or its models' predictions.")
-    ],
-    weights: Annotated[
-        Path | None,
-        Option("--weights", "--plan", metavar="FILE", help="Weights or a plan, as JSON."),
-    ] = None,
-    members: Annotated[
-        bool, Option("--members", help="Write each model's predictions, to use as a destination.")
-    ] = False,
-    keep: Annotated[
-        list[str] | None, Option(metavar="COL ...", help="Columns to copy, such as an identifier.")
-    ] = None,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Instead of standard output.")] = None,
-    decimal: Decimal = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Score new rows with SRM's weights or a saved plan, as CSV."""
-    from precompute.predictions.ensembles import ensemble_of
-    from precompute.predictions.scoring import ensemble_csv, members_csv, read_rows
-
-    settings = context.obj
-    if weights and settings != Settings():
-        raise InputError("--weights already settles the weights. Leave out the solver's options.")
-    if members and (weights or settings != Settings()):
-        raise InputError("--members combines nothing. Leave out the weights and solver's options.")
-    inputs = [*file, locate(study), *filter(None, [weights])]
-    with reserved_file(out, overwrite, inputs) if out else nullcontext():
-        opened = Study.open(study)
-        combine = None if members else ensemble_of(opened, weights, settings)
-        rows = read_rows(opened, file, decimal and decimal.value)
-        if combine is None:
-            pieces = members_csv(opened, rows, keep or [])
-        else:
-            pieces = ensemble_csv(opened, rows, combine, keep or [])
-        if out:
-            save_text(out, pieces)
-            console.print(f"Wrote {out}.")
-        else:
-            sys.stdout.buffer.writelines(piece.encode() for piece in pieces)
+        _finish(replace(study, **about), out, overwrite, skip_optional_distances)
 
 
 def labelling(
@@ -277,8 +224,8 @@ def labelling(
     }
 
 
-def _finish(study: Study, out: Path, overwrite: bool) -> None:
-    print(save_study(study, out, overwrite))
+def _finish(study: Study, out: Path, overwrite: bool, only_w2: bool) -> None:
+    print(save_study(study, out, overwrite, only_w2))
     if study.destination is not None:
         console.print(f"For what to deploy: srm-lab recommend {shlex.quote(str(out))}")
     console.print(f"For the verdict: srm-lab compare {shlex.quote(str(out))}")

@@ -81,13 +81,14 @@ def write_studies(
     out: Path,
     command: str,
     overwrite: bool,
+    only_w2: bool = False,
 ) -> Iterator[str]:
     """Write each study that is not there yet, and yield a sentence on each."""
     waiting: dict[Path, Plan] = {}
     with ExitStack() as reserved:
         for design, folder in zip(designs, folders_for(designs, out), strict=True):
             plan = run.plan(design)
-            if not overwrite and _was_built_from(folder, fingerprint(run, plan)):
+            if not overwrite and _was_built_from(folder, fingerprint(run, plan), only_w2):
                 yield f"{folder} is up to date."
             else:
                 reserved.enter_context(reserved_folder(folder, overwrite))
@@ -95,10 +96,12 @@ def write_studies(
         if waiting:
             outputs = run.compute(list(waiting.values()))
             for (folder, plan), own in zip(waiting.items(), outputs, strict=True):
-                yield save_study(assemble(run, plan, own, command), folder, overwrite)
+                yield save_study(assemble(run, plan, own, command), folder, overwrite, only_w2)
 
 
-def _was_built_from(folder: Path, inputs: str) -> bool:
+def _was_built_from(folder: Path, inputs: str, only_w2: bool) -> bool:
     with suppress(InputError):
-        return Study.open(folder).provenance.get("inputs") == inputs
+        study = Study.open(folder)
+        has_enough = only_w2 or len(study.grouping().distances) > 1
+        return has_enough and study.provenance.get("inputs") == inputs
     return False

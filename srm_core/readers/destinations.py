@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
+import scipy  # loads a submodule at first use
 
 from srm_core.arrays import Array, Matrix
 from srm_core.errors import InputError, listing
@@ -115,7 +115,7 @@ def read_new_rows(inputs: Inputs, study: Study, roles: Roles) -> NewRows:
     values = stacked(members, study.classes, roles.scale, file)
     if roles.scale == "percentages" and max(member.values.max() for member in members) <= 1:
         raise InputError(f"The study was made from percentages, but {file} has none above 1.")
-    values = softmax(values, axis=2) if roles.scale == "logits" else values.clip(0, 1)
+    values = scipy.special.softmax(values, axis=2) if roles.scale == "logits" else values.clip(0, 1)
     return NewRows(cases, values / values.sum(axis=2, keepdims=True), [found.summary()])
 
 

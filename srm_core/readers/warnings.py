@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtr
 
 from srm_core.arrays import Array, Indices, Mask, Vector
 from srm_core.errors import InputError, listing
@@ -22,6 +22,11 @@ CLEAR_LEVEL = 1e-6  # a model that passes this shows that there are rows enough 
 FIRST_ROWS = 20  # enough to rule out nearly every pair of models
 
 
+def expit(logits: Array) -> Array:
+    """As SciPy's, whose import would be a tenth of a small run."""
+    return np.exp(-np.logaddexp(0, -logits))
+
+
 class Ranking:
     """How each model orders the rows of two classes."""
 
@@ -30,7 +35,7 @@ class Ranking:
         ranks = pd.DataFrame(scores.T).rank().to_numpy().T
         agreement = np.array([correlation(each, labels) for each in ranks])
         # Near 0 for a model that runs backwards, near 1 for a useful one.
-        self.pvalues = ndtr(agreement * np.sqrt(len(labels) - 1))
+        self.pvalues = np.vectorize(NormalDist().cdf)(agreement * np.sqrt(len(labels) - 1))
 
     @property
     def are_all_backwards(self) -> bool:

@@ -38,6 +38,8 @@ class Categories:
 
 def name_of(value: object) -> str:
     """Return a value as text. A year is "2018" whether it came as an integer or a float."""
+    if type(value) is str:  # the usual case, and it is called once a row
+        return value
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     if isinstance(value, np.datetime64):

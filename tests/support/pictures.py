@@ -9,7 +9,7 @@ from torchvision import models
 from torchvision.models.resnet import BasicBlock, ResNet
 from typer.testing import CliRunner
 
-from precompute.__main__ import app
+from precompute.cli import make_app
 
 COLOURS = {"blue": (40, 40, 200), "green": (40, 200, 40), "red": (200, 40, 40)}
 # timm's smallest ResNet has one block a stage; `--train block` needs two in the last.
@@ -69,6 +69,6 @@ def run_images(*arguments, **flags):
     for name, values in {"size": 16, "device": "cpu", **flags}.items():
         for value in values if isinstance(values, list) else [values] * (values is not False):
             words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
-    result = CliRunner().invoke(app, words, catch_exceptions=False)
+    result = CliRunner().invoke(make_app(), words, catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from precompute.__main__ import app
+from precompute.cli import make_app
 from precompute.cli.evolution_options import HELP
 from precompute.evolution import align
 from srm_core import Study
@@ -29,7 +29,7 @@ ROOT = Path(__file__).parents[3]
 def precompute(capsys):
     def run(*words):
         with pytest.raises(SystemExit) as ending:
-            running.run(app, list(map(str, words)))
+            running.run(make_app(), list(map(str, words)))
         return ending.value.code, *capsys.readouterr()
 
     return run

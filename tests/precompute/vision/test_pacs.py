@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from precompute.__main__ import app
 from precompute.bundled import pacs
+from precompute.cli import make_app
 from precompute.vision.data.designs import domainbed_holdout
 from srm_core import Study
 from srm_core.errors import InputError
@@ -44,8 +44,8 @@ def test_one_command_rebuilds_every_study(tmp_path, monkeypatch, family):
     images = write_folders(tmp_path / "PACS", ("art_painting", "cartoon", "photo", "sketch"), 2)
     words = ["bundled", family, "--cache", str(tmp_path / "cache"), "--out", str(tmp_path / "out")]
     with pytest.raises(InputError, match="--images"):
-        CliRunner().invoke(app, words, catch_exceptions=False)
-    CliRunner().invoke(app, [*words, "--images", str(images)], catch_exceptions=False)
+        CliRunner().invoke(make_app(), words, catch_exceptions=False)
+    CliRunner().invoke(make_app(), [*words, "--images", str(images)], catch_exceptions=False)
     for name in pacs.names(family):
         assert list(Study.open(tmp_path / "out" / name).splits) == list(Study.open(name).splits)
 
