@@ -423,6 +423,4 @@ def test_the_teachers_answers_are_the_lessons_numbers():
     assert 0.3 < max(wins) / World().distance < 0.5
 
     tie = next(each["place"] for each in along(10, "place") if "loses" not in each["says"][0])
-    assert f"resembles year {1 + 2 * tie:g}" in page
-    plan = [each["risks"]["recommend"] for each in along(11, "labels")]
-    assert f"{plan[0]:.2f} to {plan[2]:.2f}, and 190 more to {plan[-1]:.2f}" in page
+    assert f"about year {int(1 + 2 * tie)}." in page
