@@ -29,6 +29,8 @@ RECIPES = {
         corrupted_images=100,
     ),
 }
+# Each is the best without that domain, by `python -m benchmarks.pacs_recipes pacs-mixed`.
+MIXED_RATES = {"Art": 3e-4, "Cartoon": 3e-4, "Photo": 1e-3, "Sketch": 3e-4}
 CREDIT = (
     "PACS, by Li, Yang, Song and Hospedales (ICCV 2017). These studies were computed from a copy "
     "that was re-encoded as JPEG at quality 75."
@@ -48,7 +50,11 @@ def studies(family: str, folder: Path, cache: Path | None) -> Iterator[tuple[str
         raise InputError(f"{folder} is not PACS, whose folders are {', '.join(DOMAINBED['PACS'])}.")
     # One domain is held out, so its worst group would be all of it.
     run.collection = replace(run.collection, groups=run.collection.labels)
-    plans = [run.plan(design, corrupt=design.held_out == CORRUPTED) for design in designs]
+    plans = []
+    for design in designs:
+        if is_mixed:
+            run.recipe = replace(run.recipe, rate=MIXED_RATES[design.held_out])
+        plans.append(run.plan(design, corrupt=design.held_out == CORRUPTED))
     for plan, outputs in zip(plans, run.compute(plans), strict=True):
         study = assemble(run, plan, outputs, f"python -m precompute bundled {family} --images PACS")
         held_out, trial = plan.design.held_out.lower(), plan.design.seed
