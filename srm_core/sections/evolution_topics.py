@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from srm_core.caching import shared
 from srm_core.charts import evolution_tables as tables
 from srm_core.charts.alignment import alignment_grid, scatter_figure
@@ -19,6 +21,7 @@ INTRODUCTION = (
     "A genetic algorithm picks each model's clusters of rows and its features. Fitness is "
     "out-of-bag accuracy: each cluster is scored by the models that never saw it."
 )
+NARROW_POINTS = 0.05
 
 read_alignment = shared(8)(alignment.read_alignment)
 read_table_one = shared(8)(table_one.read_table_one)
@@ -88,6 +91,9 @@ def _alignment(study: Study) -> Blocks:
         cell = cells[key]
         fewer = f" DBSCAN found {cell.found} clusters." if cell.found < cell.clusters else ""
         about = f"r² = {grid.correlation(cell, average) ** 2:.2f}. Each dot is an ensemble.{fewer}"
+        spread = 100 * np.ptp(grid.points(cell, average)[0])
+        if spread < NARROW_POINTS:
+            about += f" Fitness spans only {spread:.1g} points, so many dots coincide."
         yield Text(about, "fact", f"{cell.title}.")
         yield Chart("alignment", scatter_figure(grid, cell, average), "Accuracy against fitness")
 

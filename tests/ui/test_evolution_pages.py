@@ -61,6 +61,7 @@ def test_evolution_opens_on_gamed_fitness_beside_the_guard(evolved):
     ("query", "phrase"),
     [
         ({"cell": "decorr-30-gaussian", "average": "rows"}, "Decorr, k = 30, Gaussian."),
+        ({"cell": "dbscan-50-at-most-2"}, "Fitness spans only 0.007 points"),
         ({"topic": "diversity"}, "val-ood minus paper"),
         ({"topic": "terms", "term": "beta"}, "How far fitness overrates"),
         ({"topic": "table-1"}, "SRM over EVE-OOD"),
