@@ -3,13 +3,15 @@
 from srm_core.ui.frame import open_page
 from srm_core.ui.panels import your_data as panels
 from srm_core.ui.state.jobs import is_read_only
+from srm_core.ui.state.visitor import remember_visitor
 
 with open_page(__file__, "Your data") as url:
     panels.heading()
     if is_read_only():
         panels.read_only_notice()
     else:
-        if file := panels.choose_file():
-            panels.take_file(url, file)
+        panels.choose_files(url)
+        panels.check_files()
         panels.build_status(url)
         panels.own_studies(url)
+        remember_visitor()

@@ -12,8 +12,8 @@ IDENTIFIER_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "row", "rowname
 MODEL_WORDS = {"model", "models", "learner", "algorithm", "classifier", "estimator", "wflow"}
 # The likeliest first.
 TARGET_WORDS = (
-    "truth true actual observed obs target label labels y outcome response class churn churned "
-    "survived default"
+    "truth true actual observed obs target label labels y outcome churn churned survived "
+    "class response default"
 )
 PREDICTION_WORDS = {"pred", "preds", "predict", "predicted", "prediction", "predictions", "hat"}
 ENVIRONMENT_WORDS = (

@@ -20,7 +20,11 @@ Inputs = Sequence[Table] | Arrays
 
 
 def open_inputs(
-    files: Sequence[File], roles: Roles, share: float = 1, expected: Collection[str] = ()
+    files: Sequence[File],
+    roles: Roles,
+    share: float = 1,
+    expected: Collection[str] = (),
+    are_predictions: bool = True,
 ) -> Inputs:
     """The roles' columns and the `expected` ones tell a header from title rows."""
     if npz := [name for name, _ in files if is_npz(name)]:
@@ -31,7 +35,7 @@ def open_inputs(
     known, check = [*roles.describing, *roles.ids, *expected], partial(_count_models, roles)
     tables, cells = [], 0
     for name, content in files:
-        tables.append(parse_table(content, name, known, share, check))
+        tables.append(parse_table(content, name, known, share, check if are_predictions else None))
         limits.check_cells(cells := cells + tables[-1].cells.size, "The list of files", share)
     return tables
 

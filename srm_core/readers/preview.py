@@ -1,96 +1,156 @@
-"""A first look at an uploaded file, with a guess at each column's role for the user to correct."""
+"""A first look at uploaded files: their columns, and what the commands' readers make of them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from srm_core.errors import InputError
 from srm_core.limits import MOST_CLASSES, MOST_ENVIRONMENTS, UPLOAD_SHARE
-from srm_core.readers.formats.arrays import is_npz, read_npz
-from srm_core.readers.guessing import is_identifier, words_of
+from srm_core.readers import periods
+from srm_core.readers.formats.arrays import Arrays
+from srm_core.readers.guessing import ENVIRONMENT_WORDS, is_identifier, likeliest
 from srm_core.readers.holdout import BLANK
-from srm_core.readers.reading import parse_table
+from srm_core.readers.inputs import File, Inputs, open_inputs
+from srm_core.readers.labelled import assign_roles, could_be_classes
+from srm_core.readers.predictions import read_predictions
+from srm_core.readers.roles import Roles
+from srm_core.readers.table import Table
 from srm_core.readers.values import category_names, typed_columns
 from srm_core.study.building import Categories
 
-SHOWN_ROWS, SAMPLED_ROWS = 5, 2000
-# The likeliest first.
-TARGET_WORDS = "target label labels y truth actual outcome class churn churned survived default"
-ENVIRONMENT_WORDS = (
-    "environment environments env domain site hospital year quarter month season region country "
-    "state city market store cohort batch source occupation"
-)
-OUTPUT_WORDS = {"p", "prob", "proba", "probability", "pred", "prediction", "model"}
+SAMPLED_ROWS, SAMPLED_CELLS = 2000, 500_000
+CHECKED_CELLS = 1_000_000  # a larger file is read whole only by the job
 LEAST_ENVIRONMENT_ROWS, LARGEST_SHARE, HELD_OUT_SHARE = 10, 0.8, 0.15
-AGREEMENT = 0.5  # the correlation that models of one target can be expected to have
+
+Counts = Mapping[str, int]  # rows by value, in natural order
+
+
+@dataclass(frozen=True)
+class Column:
+    distinct: int
+    counts: Counts  # empty if there are too many values
+    by_period: Mapping[str, Counts]  # for dates: each rounding that leaves few enough
+    is_number: bool
+    is_identifier: bool
+    is_classes: bool
+
+    @property
+    def is_coarse(self) -> bool:
+        return bool(self.by_period) or 2 <= self.distinct <= MOST_ENVIRONMENTS
 
 
 @dataclass(frozen=True)
 class Preview:
-    head: pd.DataFrame
-    unit: str  # what its index counts
+    columns: dict[str, Column]  # of all the files
+    sample: Table  # some rows, in order, of the file that seems to have the labels
+    typed: pd.DataFrame  # the same rows
     rows: int
-    values: dict[str, dict[str, int]]  # with their rows, for columns that have few of them
-    identifiers: list[str]
-    texts: list[str]  # the columns that are not numbers
     notes: list[str]
     decimal_question: str | None
-    target: str
-    environment: str | None
-    outputs: list[str]  # the columns that look like predictions
-    are_logits: bool
-    arrays: str | None  # for an .npz file, which has predictions that are no columns
+    inputs: Inputs | None  # kept if they are small enough to check at every change
+    arrays: str | None  # the kind of array in an .npz file
+    is_joined: bool
+
+    @property
+    def size(self) -> int:
+        """About the bytes that it holds."""
+        inputs = self.inputs or []
+        if isinstance(inputs, Arrays):
+            return sum(each.nbytes for each in inputs.arrays.values())
+        frames = [self.typed, *(table.cells for table in (self.sample, *inputs))]
+        return sum(int(frame.memory_usage().sum()) for frame in frames)
 
 
-def preview_of(content: bytes, name: str) -> Preview:
-    npz = read_npz(content, name, UPLOAD_SHARE) if is_npz(name) else None
-    table, question = npz.table if npz else parse_table(content, name, share=UPLOAD_SHARE), None
-    try:
-        typed, notes = typed_columns(table)
-    except InputError as error:
-        (typed, notes), question = typed_columns(table, "."), str(error)
-    values = {}
-    for header, column in table.cells.items():
-        if 2 <= column.nunique() <= MOST_CLASSES:
-            counts = (
-                category_names(table.text(header), typed[header]).replace("", BLANK).value_counts()
-            )
-            ordered = Categories.from_values(counts.index.to_numpy(object)).names
-            values[header] = {each: int(counts[each]) for each in ordered}
-    identifiers = [header for header, column in typed.items() if is_identifier(column)]
-    classes = [each for each in values if each not in identifiers and _is_discrete(typed[each])]
-    if not classes:
+@dataclass(frozen=True)
+class Reading:
+    """What the command would understand."""
+
+    summary: str = ""
+    models: Sequence[str] = ()
+    used: Sequence[str] = ()  # the columns that the models are read from
+    keys: Mapping[str, str] = field(default_factory=dict)  # the layout's columns, with their use
+    warnings: Sequence[str] = ()
+    problem: str | None = None
+
+
+def preview_of(files: Sequence[File]) -> Preview:
+    inputs = open_inputs(files, Roles(), UPLOAD_SHARE, are_predictions=False)
+    tables = [inputs.table] if isinstance(inputs, Arrays) else inputs
+    looks, question = [], None
+    for table in tables:
+        try:
+            typed, notes = typed_columns(table)
+        except InputError as error:
+            (typed, notes), question = typed_columns(table, "."), str(error)
+        own = {name: _column(table, typed[name]) for name in typed}
+        count = min(SAMPLED_ROWS, max(100, SAMPLED_CELLS // len(tables) // max(len(own), 1)))
+        rows = np.sort(np.random.default_rng(0).permutation(len(typed))[:count])
+        rows = np.union1d(rows, np.arange(min(len(typed), 5)))
+        looks.append((own, replace(table, cells=table.cells.iloc[rows]), typed.iloc[rows], notes))
+    looks.sort(key=lambda look: -sum(each.is_classes for each in look[0].values()))
+    columns: dict[str, Column] = {}
+    for own, *_ in looks:
+        columns |= {name: each for name, each in own.items() if name not in columns}
+    if not any(
+        each.is_classes or (each.is_number and each.distinct > 1) for each in columns.values()
+    ):
         raise InputError(
-            f"No column of {name} looks like classes: a target has from 2 to {MOST_CLASSES:,} "
-            "different values. Add one, or cut a continuous column into a few bands."
+            f"No column of {files[0][0]} could be a target, which holds numbers or from 2 to "
+            f"{MOST_CLASSES:,} classes. Add one."
         )
-    target = _likeliest(classes, TARGET_WORDS) or min(
-        reversed(classes), key=lambda each: len(set(values[each]) - {BLANK})
-    )
-    places = [each for each in classes if each != target and _divides_well(values[each])]
-    outputs, are_logits = _outputs(typed.head(SAMPLED_ROWS).drop(columns=classes))
-    shape = npz and npz.arrays[npz.kind].shape
-    first = replace(table, cells=table.cells.head(SHOWN_ROWS))
+    size = sum(table.cells.size for table in tables)
+    size += sum(each.size for each in inputs.arrays.values()) if isinstance(inputs, Arrays) else 0
     return Preview(
-        head=pd.DataFrame({header: first.text(header) for header in first.cells}, dtype=object),
-        unit=table.unit,
-        rows=len(typed),
-        values=values,
-        identifiers=identifiers,
-        texts=[header for header, column in typed.items() if column.dtype == object],
-        notes=[*table.notes, *notes],
+        columns=columns,
+        sample=looks[0][1],
+        typed=looks[0][2],
+        rows=max(len(table.cells) for table in tables),
+        notes=[note for _, table, _, notes in looks for note in (*table.notes, *notes)],
         decimal_question=question,
-        target=target,
-        environment=_likeliest(places, ENVIRONMENT_WORDS),
-        outputs=outputs,
-        are_logits=npz.kind == "logits" if npz else are_logits,
-        arrays=f"{npz.kind} of shape {shape}" if npz else None,
+        inputs=inputs if size <= CHECKED_CELLS else None,
+        arrays=inputs.kind if isinstance(inputs, Arrays) else None,
+        is_joined=len(tables) > 1,
     )
 
 
-def usual_holdout(counts: Mapping[str, int]) -> list[str]:
+def try_reading(preview: Preview, command: str, roles: Roles) -> Reading:
+    inputs = preview.inputs
+    if inputs is None:
+        return Reading("A file of this size is checked when the study is built.")
+    try:
+        if isinstance(inputs, Arrays):
+            inputs = replace(inputs, table=replace(inputs.table, notes=[]))
+        else:
+            inputs = [replace(table, notes=[]) for table in inputs]
+            if command == "table":
+                data = assign_roles(inputs[0], roles)
+                count, _ = len(data.labels.names), data.held_out()
+                goal = f"{count} classes" if count else "the value"
+                return Reading(f"Ten models will learn {goal} of {roles.target!r}.")
+        found = read_predictions(inputs, roles)
+    except InputError as error:
+        return Reading(problem=str(error))
+    keys = dict.fromkeys(found.roles.ids, "identifier")
+    keys |= dict.fromkeys(found.roles.model_columns, "model's name")
+    return Reading(found.summary, found.models, found.used, keys, found.warnings)
+
+
+def usual_environment(preview: Preview, target: str | None) -> str | None:
+    columns = {name: each for name, each in preview.columns.items() if name != target}
+    even = [name for name, each in columns.items() if _divides_well(each.counts)]
+    dated = (name for name, each in columns.items() if each.by_period)
+    return likeliest(even, ENVIRONMENT_WORDS) or next(dated, None)
+
+
+def usual_period(column: Column) -> str:
+    """Return the coarsest rounding that still leaves a few periods."""
+    enough = (period for period, counts in column.by_period.items() if len(counts) >= 4)
+    return next(enough, list(column.by_period)[-1])
+
+
+def usual_holdout(counts: Counts) -> list[str]:
     """Return the last few values, which for years are the latest, with enough rows to score on."""
     rest, total = [each for each in counts if each != BLANK], sum(counts.values())
     chosen: list[str] = []
@@ -99,37 +159,32 @@ def usual_holdout(counts: Mapping[str, int]) -> list[str]:
     return chosen
 
 
-def _divides_well(counts: Mapping[str, int]) -> bool:
+def _column(table: Table, typed: pd.Series) -> Column:
+    name, is_number = str(typed.name), typed.dtype.kind == "f"
+    distinct = typed.nunique() if is_number else typed[typed != ""].nunique()
+    counts, by_period = {}, {}
+    if 2 <= distinct <= MOST_CLASSES:
+        counts = _counts(category_names(table.text(name), typed))
+    if not is_number and distinct > 1 and periods.is_dates(table.text(name)):
+        rounded = {each: periods.rounded(table.text(name), each) for each in periods.PERIODS}
+        by_period = {
+            period: _counts(names)
+            for period, names in rounded.items()
+            if 2 <= names.nunique() <= MOST_ENVIRONMENTS
+        }
+    is_key = not by_period and is_identifier(typed)
+    is_whole = not is_number or not (typed.dropna() % 1).any()
+    is_classes = bool(counts) and is_whole and not is_key and could_be_classes(typed, distinct)
+    return Column(distinct, counts, by_period, is_number, is_key, is_classes and not by_period)
+
+
+def _counts(names: pd.Series) -> dict[str, int]:
+    counts = names.replace("", BLANK).value_counts()
+    ordered = Categories.from_values(counts.index.to_numpy(object)).names
+    return {each: int(counts[each]) for each in ordered}
+
+
+def _divides_well(counts: Counts) -> bool:
     sizes = list(counts.values())
-    is_few = len(sizes) <= MOST_ENVIRONMENTS and np.median(sizes) >= LEAST_ENVIRONMENT_ROWS
+    is_few = 2 <= len(sizes) <= MOST_ENVIRONMENTS and np.median(sizes) >= LEAST_ENVIRONMENT_ROWS
     return bool(is_few and max(sizes) <= LARGEST_SHARE * sum(sizes))
-
-
-def _is_discrete(column: pd.Series) -> bool:
-    return column.dtype == object or not (column.dropna() % 1).any()
-
-
-def _likeliest(headers: Sequence[str], words: str) -> str | None:
-    named = (each for word in words.split() for each in headers if word in words_of(each))
-    return next(named, None)
-
-
-def _outputs(rest: pd.DataFrame) -> tuple[list[str], bool]:
-    """Return the columns that look like models' predictions, and whether they are logits."""
-    fractional = rest[[header for header, column in rest.items() if not _is_discrete(column)]]
-    is_share = (fractional.min() >= 0) & (fractional.max() <= 1)
-    by_class = [header for header in fractional if ":" in header]
-    if len(by_class) >= 4 and len({header.rpartition(":")[2] for header in by_class}) < len(
-        by_class
-    ):
-        return by_class, not is_share[by_class].all()
-    shares = list(is_share.index[is_share])
-    if sum(":" in header or bool(words_of(header) & OUTPUT_WORDS) for header in shares) >= 2:
-        return shares, False
-    is_signed = (fractional.min() < 0) & (fractional.max() > 0)
-    for are_logits, columns in enumerate((is_share.index[is_share], is_signed.index[is_signed])):
-        pairs = np.triu_indices(min(len(columns), 50), k=1)
-        agreement = pd.Series(fractional[columns[:50]].corr().to_numpy()[pairs]).dropna()
-        if len(agreement) and agreement.median() > AGREEMENT:
-            return list(columns), bool(are_logits)
-    return [], False

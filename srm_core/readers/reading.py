@@ -18,6 +18,10 @@ from srm_core.readers.formats.workbook import read_workbook
 from srm_core.readers.table import Table, folded
 from srm_core.readers.values import unlabelled_rows
 
+SUFFIXES = [
+    *("csv", "tsv", "txt", "xlsx", "xls", "parquet", "feather", "arrow", "json", "jsonl", "dta"),
+    *("npy", "npz", "gz", "bz2", "xz", "zst", "zip"),
+]
 # By how the content starts. Everything else is delimited text.
 READERS: dict[bytes, Callable[[bytes, Request], Table]] = {
     rb"PAR1": typed.read_parquet,

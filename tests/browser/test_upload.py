@@ -29,6 +29,12 @@ def test_an_upload_becomes_a_verdict_and_weights(page, browser, tmp_path, monkey
 
         page.get_by_role("button", name="Explore").click()
         wait_until_drawn(page)
+        page.go_back()
+        expect(page.get_by_text("Change the columns and build again")).to_be_visible()
+        page.reload()
+        expect(page.get_by_text("Change the columns and build again")).to_be_visible()
+        page.get_by_role("button", name="Explore").click()
+        wait_until_drawn(page)
         expect(page.get_by_text("The graph is built from their outputs")).to_be_visible()
         page.focus("#srm-lam")
         page.keyboard.press("Home")

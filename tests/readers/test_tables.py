@@ -1,6 +1,10 @@
 """Reading tables as people save them."""
 
+import bz2
+import gzip
 import io
+import lzma
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -13,13 +17,27 @@ from precompute.bundled.adult import load as load_adult
 from srm_core import limits
 from srm_core.readers import read_table
 from srm_core.readers.holdout import choose_rows
-from srm_core.readers.preview import preview_of
+from srm_core.readers.preview import preview_of, usual_environment
+from srm_core.readers.proposals import propose_outputs, propose_target
 from srm_core.readers.reading import parse_table
 from srm_core.readers.values import category_names, typed_columns
 from srm_core.samples import sample_predictions, sample_table
 from srm_core.study.building import Categories
 
 CLEAN = "region,price,y\nNA,1.5,1\nZürich,,0\nNA,1200.25,1\n"
+FRAME = pd.read_csv(io.StringIO(CLEAN), keep_default_na=False, na_values="")
+
+
+def written(write):
+    write(file := io.BytesIO())
+    return file.getvalue()
+
+
+def zipped(file):
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("t.csv", CLEAN)
+
+
 SAME_TABLE = {
     "clean": CLEAN.encode(),
     "BOM and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
@@ -30,6 +48,15 @@ SAME_TABLE = {
     "title and total": f"Sales, by region\n,,\n\n{CLEAN}Total,1201.75,2\n".encode(),
     "wide digits and errors": CLEAN.replace("1.5", "１．５").replace(",,", ",#DIV/0!,").encode(),
     "spaces": '"region" "price" "y"\n"NA" 1.5 1\n"Zürich" NA 0\n"NA" 1200.25 1\n'.encode(),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "Stata's gaps": CLEAN.replace(",,", ",.a,").encode(),
+    "JSON lines": FRAME.to_json(orient="records", lines=True).encode(),
+    "JSON": FRAME.to_json(orient="records", indent=1).encode(),
+    "Feather": written(FRAME.to_feather),
+    "Stata": written(lambda file: FRAME.to_stata(file, write_index=False, version=118)),
+    "zip": written(zipped),
     "padding": CLEAN.replace(",", " , ").encode(),
     "pandas index": ",region,price,y\n0,NA,1.5,1\n1,Zürich,,0\n2,NA,1200.25,1\n".encode(),
 }
@@ -59,6 +86,8 @@ def test_saved_forms_give_the_same_table(tmp_path, form):
         pytest.param(
             b'y,a\n0,b\n1,"big\n' + b"0,c\n" * 50_000, "Line 3 .* opens a quote", id="long"
         ),
+        (b"0,north,0.25\n1,south,0.5\n", "has no header"),
+        (gzip.compress(CLEAN.encode())[:-9], "whole archive"),
         (b"a,a,y\n1,2,0\n", "more than one column called a"),
         (b"a;y\n950;0\n1,234;1\n", "'1,234' in column 'a', line 3.*--decimal"),
         (b"a;y\n45.000;0\n", "'45.000' in column 'a', line 2.*could be 45 or 45000"),
@@ -157,8 +186,8 @@ def test_a_header_merged_over_two_rows_is_no_class(tmp_path):
 
 @pytest.mark.parametrize("title", ["", "Exported by,Ann,2024-01-31\n", "Sales,by,region,\n\n"])
 def test_a_preview_finds_the_header_without_knowing_the_target(title):
-    preview = preview_of(f"{title}y,site,a,b\n,,kg,cm\n0,N,1,2\n1,S,3,4\n".encode(), "t.csv")
-    assert list(preview.head) == ["y", "site", "a", "b"]
+    preview = preview_of([("t.csv", f"{title}y,site,a,b\n,,kg,cm\n0,N,1,2\n1,S,3,4\n".encode())])
+    assert list(preview.columns) == ["y", "site", "a", "b"]
 
 
 @pytest.mark.parametrize(
@@ -166,7 +195,7 @@ def test_a_preview_finds_the_header_without_knowing_the_target(title):
 )
 def test_headers_can_show_that_columns_are_predictions(headers, count):
     content = f"y,{headers}\n0,0.1,0.6\n1,0.7,0.4\n1,0.5,0.9\n"
-    assert len(preview_of(content.encode(), "t.csv").outputs) == count
+    assert len(propose_outputs(preview_of([("t.csv", content.encode())]), "y").columns) == count
 
 
 @given(
@@ -189,6 +218,32 @@ def test_what_pandas_writes_is_read_back(rows, separator, decimal, encoding, has
     text = frame.to_csv(sep=separator, decimal=decimal, index=has_index)
     typed, _ = typed_columns(parse_table(text.encode(encoding), "t.csv"))
     assert typed.to_dict("list") == frame.to_dict("list")
+
+
+@pytest.mark.parametrize(
+    ("separator", "cell"),
+    [(",", "Mon Jan 2 10:00:00 2024"), (",", "a;b;c;d"), ("\t", "6,8,8,1"), (",", "a b c\nd e f")],
+)
+def test_a_mark_inside_every_cell_is_no_separator(separator, cell):
+    frame = pd.DataFrame({"text": [cell] * 40, "y": ["0", "1"] * 20})
+    table = parse_table(frame.to_csv(sep=separator, index=False).encode(), "t")
+    assert table.cells.to_dict("list") == frame.to_dict("list")
+
+
+def test_leading_zeros_make_codes_but_padded_months_and_other_text_stay_numbers(tmp_path):
+    frame = pd.DataFrame({"zip": ["01234", "94110"], "size": ["12", "300"], "y": [0, 1]})
+    workbook = written(lambda file: frame.to_excel(file, index=False))
+    for content in (workbook, frame.assign(month=["01", "12"]).to_csv(index=False).encode()):
+        typed, [note] = read(tmp_path, content)
+        assert (typed["zip"].tolist(), typed["size"].tolist()) == (["01234", "94110"], [12, 300])
+        assert "'zip' has leading zeros" in note
+    assert typed["month"].tolist() == [1, 12]
+
+
+def test_a_small_file_that_unpacks_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "MOST_BYTES", 10_000)
+    with pytest.raises(ValueError, match="bytes once unpacked"):
+        parse_table(gzip.compress(b"a,y\n" + b"1,0\n" * 10_000), "t.csv.gz")
 
 
 def test_a_late_accent_decides_the_encoding():
@@ -264,15 +319,14 @@ def test_an_upload_has_a_share_of_the_limits(monkeypatch):
     monkeypatch.setattr(limits, "MOST_CELLS", 10)
     assert len(parse_table(CLEAN.encode(), "t.csv").cells) == 3
     with pytest.raises(ValueError, match="more than 2 cells"):
-        preview_of(CLEAN.encode(), "t.csv")
+        preview_of([("t.csv", CLEAN.encode())])
 
 
 def test_the_samples_are_real_and_their_columns_are_guessed():
-    table, predictions = (
-        preview_of(each(), "s.csv") for each in (sample_table, sample_predictions)
-    )
-    assert (table.target, table.environment, table.outputs) == ("income", "occupation", [])
-    assert (predictions.target, predictions.environment) == ("income", "occupation")
-    assert (len(predictions.outputs), predictions.are_logits) == (10, False)
+    for content, count in ((sample_table(), 0), (sample_predictions(), 10)):
+        preview = preview_of([("s.csv", content)])
+        assert propose_target(preview) == "income"
+        assert usual_environment(preview, "income") == "occupation"
+        assert len(propose_outputs(preview, "income").columns) == count
     shipped = pd.read_csv(io.BytesIO(sample_table()))
     assert shipped.equals(load_adult()[shipped.columns].head(len(shipped)))

@@ -3,29 +3,44 @@
 import time
 from types import SimpleNamespace
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from srm_core.study import archive
 from srm_core.ui.state import uploads
 from tests.reporting.test_exports import FROZEN, zip_of
+from tests.support.layouts import make_pool
 from tests.ui.test_pages import open_app, text_of
 
 
 def upload(app, name, content):
-    assert not app.file_uploader[0].set_value((name, content, "text/csv")).run().exception
+    assert not app.file_uploader[0].set_value([(name, content, "text/csv")]).run().exception
     return app
 
 
 @pytest.fixture(autouse=True)
 def _no_uploads_are_left():
     yield
-    for each in list(uploads._everyones):
-        each.discard()
+    while uploads._visits:
+        _, visit = uploads._visits.popitem()
+        for name in list(visit.uploads):
+            visit.discard(name)
+
+
+def stored():
+    return {
+        name: each for visit in uploads._visits.values() for name, each in visit.uploads.items()
+    }
+
+
+def control(app, kind, label):
+    return next(each for each in getattr(app, kind) if each.label == label)
 
 
 def test_a_zip_is_listed_for_its_visitor_alone_until_it_is_removed():
     app = upload(open_app("your_data"), "../adult.zip", archive.pack(FROZEN, "s"))
-    folder = app.session_state["uploads"]["adult-2"].folder
+    folder = stored()["adult-2"].folder
     assert "uniform" in text_of(app).casefold()
     stranger = open_app(study="adult-2")
     assert "no study" in stranger.warning[0].value
@@ -46,7 +61,7 @@ def test_uploads_are_bounded_and_go_when_their_visitor_has(monkeypatch):
     monkeypatch.setattr(uploads, "MOST_STORED_BYTES", 1000)
     assert "no room" in upload(open_app("your_data"), "b.zip", b"x").error[0].value
 
-    root = app.session_state["uploads"]["one"].root
+    root = stored()["one"].root
     server = SimpleNamespace(is_active_session=lambda session: False)
     runtime = SimpleNamespace(exists=lambda: True, get_instance=lambda: server)
     monkeypatch.setattr(uploads, "runtime", runtime)
@@ -71,7 +86,7 @@ def test_a_bad_upload_is_refused_by_name(name, content, message):
     shown = upload(open_app("your_data"), name, content).error[0].value
     assert message in shown
     assert name.split(".")[0] in shown
-    assert not uploads._everyones
+    assert not stored()
 
 
 def test_a_doubtful_decimal_mark_is_asked_for():
@@ -89,6 +104,44 @@ def test_the_predicted_label_can_be_chosen_unless_the_headers_name_it(headers, i
     app = upload(open_app("your_data"), "t.csv", content)
     assert app.code[0].value.startswith("srm-precompute predictions")
     assert ("Probability of" in [each.label for each in app.selectbox]) == is_asked
+
+
+def command_of(app):
+    return app.code[0].value
+
+
+def test_an_unclear_target_is_asked_for_and_the_answer_outlasts_a_change_of_page():
+    pool = make_pool()
+    frame = pool.wide().rename(columns={"y": "renewed"}).assign(ridge=pool.hard(2))
+    app = upload(open_app("your_data"), "p.csv", frame.to_csv(index=False).encode())
+    assert "Which column holds the truth" in app.info[0].value
+    assert not app.code
+    control(app, "selectbox", "Target").select("renewed").run()
+    app.switch_page("pages/gates.py").run().switch_page("pages/your_data.py").run()
+    assert "--target=renewed" in command_of(app)
+    assert "Read 3 models × 160 rows" in text_of(app)
+    assert not open_app("your_data").code
+
+
+def test_dates_are_offered_by_period_and_too_many_stores_get_a_reason():
+    frame = make_pool(rows=480).wide().drop(columns="site")
+    frame = frame.assign(day=pd.date_range("2022-01-01", periods=480), store=np.arange(480) % 120)
+    app = upload(open_app("your_data"), "p.csv", frame.to_csv(index=False).encode())
+    assert "store" in text_of(app).partition("up to 100 environments")[2][:30]
+    control(app, "selectbox", "Dates by").select("month").run()
+    control(app, "text_input", "Or a range").set_value("2023-02..").run()
+    assert "--environment=day --period=month --holdout=2023-02.. --ignore=store" in command_of(app)
+    assert not app.error
+
+
+def test_several_files_are_joined_and_a_problem_blocks_the_build():
+    files = make_pool().files()
+    given = [(f"{n}.csv", f.to_csv(index=False).encode(), "text/csv") for n, f in files.items()]
+    app = open_app("your_data")
+    assert "joined by" in text_of(app.file_uploader[0].set_value(given).run())
+    given[1] = ("lgbm.csv", files["lgbm"][1:].to_csv(index=False).encode(), "text/csv")
+    assert "lacks 1" in app.file_uploader[0].set_value(given).run().error[0].value
+    assert control(app, "button", "Find the weights").disabled
 
 
 def test_a_read_only_server_takes_no_upload(monkeypatch):

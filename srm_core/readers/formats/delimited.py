@@ -2,9 +2,10 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, takewhile
 
 import chardet
 import clevercsv
@@ -15,7 +16,7 @@ from srm_core.readers.formats.request import FORMATS, Request
 from srm_core.readers.table import Table
 
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-SEPARATORS = ",;\t| "
+SEPARATORS = ",;\t|"
 FIRST_CHARACTERS = 100_000
 
 
@@ -25,7 +26,7 @@ def read_delimited(content: bytes, request: Request) -> Table:
     with request.reporting_damage(f"is not a text table in one encoding. {FORMATS}"):
         text = io.TextIOWrapper(io.BytesIO(content), encoding["encoding"] or "utf-8", newline="")
         head = "".join(text.readlines(FIRST_CHARACTERS)[:FIRST_LINES])
-        dialect = clevercsv.Detector().detect(head, delimiters=SEPARATORS)
+        dialect = clevercsv.Detector().detect(head, delimiters=_candidates(head))
         if dialect is None:
             raise InputError(f"The separator of {name} cannot be told from its lines. {FORMATS}")
         separator = dialect.delimiter or "\t"  # a single column has none
@@ -36,6 +37,18 @@ def read_delimited(content: bytes, request: Request) -> Table:
             0, f"Read {name} as Windows-1252. If names look wrong, save it in UTF-8."
         )
     return replace(table, separator=separator)
+
+
+def _candidates(head: str) -> str:
+    """A separator reaches from the rows up into the header. A mark inside the cells does not."""
+    lines = list(filter(str.strip, re.sub(r'"[^"]*"', "_", head).splitlines())) or [""]
+    upwards = lines[len(lines) // 2 :: -1]
+    reach = {
+        each: len(list(takewhile(re.compile(f"[{each}]").search, upwards))) for each in SEPARATORS
+    }
+    if not any(reach.values()):
+        return SEPARATORS + " " * (" " in lines[0].strip())
+    return "".join(each for each in SEPARATORS if reach[each] == max(reach.values()))
 
 
 def _lines(text: Iterable[str], separator: str, name: str) -> Iterator[Line]:

@@ -20,7 +20,7 @@ def hard_votes(columns: Columns, earlier: Sequence[Member]) -> Iterator[Member]:
             continue
         is_number = header in columns.numbers
         if not columns.is_wanted(header):
-            if repeated := _repeated(votes, earlier, columns.classes):
+            if repeated := repeated_prediction(votes, earlier, columns.classes):
                 columns.notes.append(
                     f"Left out {header!r}, because it repeats the prediction of {repeated}. If it "
                     f"is a model of its own, name all the models in {Option.MODELS}."
@@ -45,7 +45,9 @@ def hard_votes(columns: Columns, earlier: Sequence[Member]) -> Iterator[Member]:
         )
 
 
-def _repeated(votes: Vector, members: Sequence[Member], classes: Sequence[str]) -> str | None:
+def repeated_prediction(
+    votes: Vector, members: Sequence[Member], classes: Sequence[str]
+) -> str | None:
     """Name the member whose likeliest class, or whose scores at some threshold, the votes are."""
     keys = np.array(list(map(class_key, classes)))
     for member in members:
