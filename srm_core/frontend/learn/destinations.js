@@ -39,7 +39,7 @@ export function aimed({ size, frame, at, along, land, clouds, offsets, shares })
       const height = Math.max(1, share * tallest);
       return [
         svg("rect", { x: x + (side ? 1 : -11), y: foot - height, width: 10, height, fill: colour }),
-        share > 0.2 && label([x + (side ? -2 : 2), foot - height - 8], percent(share), { colour, anchor: side ? "start" : "end" }),
+        share > 0.2 && label([x + (side ? 0 : -2), foot - height - 8], percent(share), { colour, anchor: side ? "start" : "end" }),
       ];
     });
     const rows = svg("g", { opacity: 0.15 + 0.08 * year }, map.rows(cloud, land.offsets[year], look.colours.uniform));
