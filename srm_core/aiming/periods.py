@@ -64,7 +64,7 @@ class Periods:
         if not trials:
             return ["There is only one period to learn from, so the weights are fitted on it."]
         heaviest = int(solution.prior.argmax())
-        share = f"{solution.environments[heaviest]} {solution.prior[heaviest]:.0%} of the prior"
+        share = f"{solution.prior[heaviest]:.0%} of the prior to {solution.environments[heaviest]}"
         leaning = decay_rule(decay) + (f", which gives {share}" if decay < 1 else "")
         return [
             f"{leaning}. That rule did best when {listing(trials)} had to be predicted unseen.",

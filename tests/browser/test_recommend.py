@@ -1,0 +1,34 @@
+"""From an uploaded destination to a downloaded plan, in a real Chromium."""
+
+import numpy as np
+import pandas as pd
+from playwright.sync_api import expect
+
+from srm_core import Destination, Plan, Study, recommend
+from tests.support.browsing import chromium, server
+
+WAIT = {"timeout": 120_000}
+
+
+def test_an_upload_with_a_few_labels_changes_the_plan(tmp_path):
+    study = Study.open("hotel-rates")
+    predictions, labels = study.predictions("test-ood")[:, :200], study.labels("test-ood")[:200]
+    labels = np.where(np.arange(200) < 50, labels, np.nan)
+    frame = pd.DataFrame(dict(zip(study.models, predictions, strict=True)) | {"price": labels})
+    frame.to_csv(tmp_path / "agents.csv", index=False)
+    expected = recommend(study, Destination(predictions, labels, name="agents"))
+
+    with server() as (address, _), chromium() as browser:
+        page = browser.new_page()
+        page.goto(f"{address}/recommend?study=hotel-rates")
+        expect(page.locator(".srm-finding")).to_contain_text("the plain average", **WAIT)
+        page.get_by_text("Aim at a destination of your own").click()
+        page.get_by_role("textbox", name="Target").fill("price")
+        page.keyboard.press("Enter")
+        page.locator("input[type=file]").set_input_files(tmp_path / "agents.csv")
+        expect(page.locator(".srm-finding")).to_have_text(expected.summary, **WAIT)
+        page.wait_for_selector('[data-test-script-state="notRunning"]', **WAIT)
+        with page.expect_download(**WAIT) as download:
+            page.get_by_role("button", name="Plan (JSON)").click()
+        plan = Plan.open(download.value.path())
+    assert np.allclose(plan.predict(predictions), expected.predict(predictions), rtol=1e-4)
