@@ -1,3 +1,6 @@
+import os
+import sys
+
 import pytest
 from hypothesis import settings
 
@@ -6,6 +9,7 @@ from tests.support.synthetic import synthetic_arrays
 
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+os.environ["POT_BACKEND_DISABLE_PYTORCH"] = "1"  # or importing this oracle imports torch
 
 # Marked by folder, so that a run without a marker need not even import what the folder needs.
 MARKED_FOLDERS = {"browser": "browser", "vision": "torch", "gates": "torch"}
@@ -21,6 +25,14 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if marker := MARKED_FOLDERS.get(item.path.parent.name):
             item.add_marker(marker)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def left_out_libraries_stay_out(pytestconfig):
+    yield
+    for marker, library in (("torch", "torch"), ("browser", "playwright")):
+        if f"not {marker}" in pytestconfig.getoption("markexpr"):
+            assert library not in sys.modules, f"A test that imports {library} lacks its marker."
 
 
 @pytest.fixture(autouse=True)

@@ -13,8 +13,6 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
 
-from playwright.sync_api import sync_playwright
-
 ROOT = Path(__file__).parents[2]
 BROWSER_NAMES = ("chromium", "chromium-browser", "google-chrome")
 
@@ -26,6 +24,8 @@ def installed_chromium():
 
 @contextmanager
 def chromium():
+    from playwright.sync_api import sync_playwright  # the quick tests import this module too
+
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=installed_chromium())
         yield browser

@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from sklearn.metrics import adjusted_rand_score
 
 from precompute.clustering.clusters import cluster_rows
@@ -42,7 +41,10 @@ def test_unscaled_clusters_only_bin_the_widest_column(blobs):
     assert abs(adjusted_rand_score(truth, found.codes)) < 0.05
 
 
+@pytest.mark.torch
 def test_decorrs_gradient_matches_autograd():
+    import torch
+
     rng = np.random.default_rng(0)
     points, weights = rng.normal(size=(40, 4)) @ rng.normal(size=(4, 4)), rng.uniform(0.1, 0.9, 40)
     u = torch.tensor(weights, requires_grad=True)
