@@ -57,14 +57,14 @@ def uploaded_destination(selection: Selection) -> Destination | None:
             width=300,
         )
         if not files:
-            st.session_state.pop("destination", None)
+            st.session_state.pop("destination-read", None)
             return None
         key = study, target, [file.file_id for file in files]
-        if st.session_state.get("destination", [None])[0] != key:
+        if st.session_state.get("destination-read", [None])[0] != key:
             contents = [(file.name, file.getvalue()) for file in files]
             with worded_for("form"):
                 read = read_destination_files(contents, study, target or None, UPLOAD_SHARE)
-            st.session_state["destination"] = key, *read
-        _, destination, notes = st.session_state["destination"]
+            st.session_state["destination-read"] = key, *read
+        _, destination, notes = st.session_state["destination-read"]
         paragraph(" ".join(notes), "note")
     return destination
