@@ -54,9 +54,9 @@ def risk_figure(grid: RiskGrid, task: Task) -> Figure:
         grid.columns,
         grid.risks,
         grid.trained_on,
-        lambda risk: f"Risk: {risk:.3f} {task.loss_unit}",
+        lambda risk: f"Risk: {risk:.3g} {task.loss_unit}",
         style.RISK_COLOURS,
         f"Risk ({task.loss_name}, {task.loss_unit})",
         zmax=float(np.quantile(grid.risks, 0.95)),  # or a few hopeless cells take the whole scale
-        texttemplate="%{z:.2f}",
+        texttemplate="%{z:.2f}" if np.median(grid.risks) > 0.1 else "%{z:.2r}",
     )

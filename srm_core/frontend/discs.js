@@ -100,12 +100,12 @@ const line = (start, end, look) => shape("line", { x1: start.x, y1: start.y, x2:
  */
 export function legendShapes({ colours, risks, unit, area }, { flows }, top) {
   const steps = Array.from({ length: 20 }, (_, step) =>
-    shape("rect", { x: 68 + 4 * step, y: top + 6, width: 4.5, height: 9, fill: colourAt(colours, step / 19) }),
+    shape("rect", { x: 84 + 4 * step, y: top + 6, width: 4.5, height: 9, fill: colourAt(colours, step / 19) }),
   );
   return [
-    shape("text", { x: 10, y: top + 15 }, `Risk ${risks[0].toFixed(2)}`),
+    shape("text", { x: 10, y: top + 15 }, `Risk ${risks[0].toPrecision(2)}`),
     ...steps,
-    shape("text", { x: 154, y: top + 15 }, `${risks[1].toFixed(2)} ${unit}`),
+    shape("text", { x: 170, y: top + 15 }, `${risks[1].toPrecision(2)} ${unit}`),
     shape("text", { x: 10, y: top + 33 }, `Area: ${area[0]}.${flows.length ? " Arrows: mass moved." : ""}`),
     shape("text", { x: 10, y: top + 51 }, "Thicker, nearer: more alike. Dashed: held out."),
   ];

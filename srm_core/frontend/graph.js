@@ -102,7 +102,7 @@ export class Graph {
     if (flows.length) this.#flowKey.hidden = false;
     mixture.forEach((share, id) => {
       const lines = [`${network.area[1]}: ${percent(share, 1)}`, `Prior p: ${percent(prior[id], 1)}`];
-      const risk = `Risk: ${risks[id].toFixed(3)} ${network.unit}`;
+      const risk = `Risk: ${risks[id].toPrecision(3)} ${network.unit}`;
       setText(tips[id], [network.nodes[id].name, ...lines, risk, network.nodes[id].title].join("\n"));
     });
     const count = frame.numbers.edges ?? 0;
@@ -178,7 +178,7 @@ function legend({ risks, colours, nodes, unit, area }) {
   const ramp = element("i", { class: "ramp", style: `background: linear-gradient(90deg, ${colours})` });
   const entries = [
     [key("disc small"), key("disc"), area[0]],
-    [`risk ${risks[0].toFixed(2)}`, ramp, `${risks[1].toFixed(2)} ${unit}`],
+    [`risk ${risks[0].toPrecision(2)}`, ramp, `${risks[1].toPrecision(2)} ${unit}`],
     [key("line"), "thicker, nearer: more alike"],
   ];
   if (nodes.some((node) => node.held_out)) entries.push([key("disc held-out"), "held out"]);

@@ -4,8 +4,8 @@ import { setText } from "./drawing.js";
 import { hydrate } from "./hydrate.js";
 import { Page } from "./page.js";
 
-// The app's fields that the site, solved at the default settings, cannot follow.
-const SETTINGS = ["grouping", "split", "divergence", "prior", "distance", "combine", "solver", "shares", "shrinkage", "models"];
+// The app's fields that the site, solved beforehand, cannot follow.
+const SETTINGS = ["grouping", "split", "divergence", "prior", "distance", "combine", "solver", "shares", "shrinkage", "models", "against", "threshold", "own-run"];
 const SLIDERS = ["lam", "tau", "edges"];
 
 const links = [...document.querySelectorAll("nav.srm-pages a")].map((each) => {

@@ -69,7 +69,8 @@ class Markup:
         self.modules.add(block.module)
         data = self._json(block.data).replace("<", r"\u003c")
         script = f'<script type="application/json" data-module="{block.module}">{data}</script>'
-        return f'<div class="{kind}">{script}{block.fallback_html}</div>'
+        room = f' style="min-height: {block.height}px"' if block.height else ""
+        return f'<div class="{kind}"{room}>{script}{block.fallback_html}</div>'
 
     def _json(self, value: Any) -> str:
         def apart(part: blocks.Separate) -> Any:

@@ -12,6 +12,8 @@ from typing import Any, Literal, TypeAlias
 from srm_core.charts.style import Figure
 from srm_core.charts.text_table import TextTable
 
+BUTTONS_HEIGHT = 24
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -53,7 +55,8 @@ class Chart:
     description: str
 
     def component(self) -> "Component":
-        return Component("chart", vars(self), self.name)
+        height = self.figure["layout"]["height"] + BUTTONS_HEIGHT
+        return Component("chart", vars(self), self.name, height=height)
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ class Component:
     name: str = ""  # tells two of one module apart
     fallback_html: str = ""  # for a reader whose mail program runs no script
     answer: Callable[[Any], Any] | None = None  # replies to `page.ask`, in the app alone
+    height: int | None = None  # kept free until it is drawn, so that the page does not jump
 
 
 @dataclass(frozen=True)

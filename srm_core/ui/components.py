@@ -16,7 +16,6 @@ from srm_core.reporting.markup import FRONTEND, LIBRARIES, library_file
 from srm_core.sections.blocks import Chart, Component
 from srm_core.ui.state.url import session_url
 
-BUTTONS_HEIGHT = 24
 BROWSER = Path(__file__).with_name("browser")
 
 
@@ -35,15 +34,14 @@ def serve_scripts() -> None:
 
 def chart(key: str, figure: Figure, description: str) -> None:
     """Show a Plotly figure, with buttons for its SVG, PNG and CSV files."""
-    height = figure["layout"]["height"] + BUTTONS_HEIGHT
-    show(Chart(key, figure, description).component(), height=height)
+    show(Chart(key, figure, description).component())
 
 
-def show(block: Component, **options: Any) -> None:
+def show(block: Component) -> None:
     name = block.name or block.module
     if block.answer:
         st.session_state.setdefault("answers", {})[name] = block.answer
-    _send(name, block.module, block.data, **options)
+    _send(name, block.module, block.data, height=block.height or "content")
 
 
 def link() -> None:

@@ -72,7 +72,7 @@ def _choice(url: UrlState, choice: blocks.Choice, row: Any) -> None:
         chosen = url.choice(field, sorted(options, key=lambda key: key != choice.default))
     else:
         row = row or st.container(horizontal=True, gap="medium")
-        widget, look = row.selectbox, {"width": 300}
+        widget, look = row.selectbox, {"width": 270}
         if choice.control == "buttons":  # their labels are Markdown
             options = {key: plain(title) for key, title in options.items()}
             widget, look = row.segmented_control, {"required": True, "wrap": True}
