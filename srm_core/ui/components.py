@@ -10,10 +10,9 @@ from uuid import uuid4
 import streamlit as st
 from streamlit.components import v1, v2
 
-from srm_core.charts.style import Figure
 from srm_core.charts.text_table import TextTable
 from srm_core.reporting.markup import FRONTEND, LIBRARIES, library_file
-from srm_core.sections.blocks import Chart, Component
+from srm_core.sections.blocks import Component
 from srm_core.ui.state.url import session_url
 
 BROWSER = Path(__file__).with_name("browser")
@@ -30,11 +29,6 @@ def serve_scripts() -> None:
     v1.declare_component("browser", path=BROWSER)
     for name in LIBRARIES:
         v1.declare_component(name, path=library_file(name).parent)
-
-
-def chart(key: str, figure: Figure, description: str) -> None:
-    """Show a Plotly figure, with buttons for its SVG, PNG and CSV files."""
-    show(Chart(key, figure, description).component())
 
 
 def show(block: Component) -> None:

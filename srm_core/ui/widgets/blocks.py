@@ -35,8 +35,8 @@ def _draw(url: UrlState, block: blocks.Block, controls: Any) -> None:
             st.html(html)
         case blocks.Table():
             st.html(block.html())
-        case blocks.Chart(name, figure, description):
-            components.chart(name, figure, description)
+        case blocks.Chart():
+            components.show(block.component())
         case blocks.Component():
             components.show(block)
         case blocks.Columns(columns):
