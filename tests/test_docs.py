@@ -1,68 +1,112 @@
-"""The docs' examples run, and their links lead somewhere."""
+"""The manual's examples run, and it names what is public. `make docs` checks the links in docs/."""
 
+import json
 import re
+import runpy
 import shlex
 from pathlib import Path
 
-import numpy as np
 import pytest
 from typer.main import get_command
 from typer.testing import CliRunner
 
+import srm_core
 from precompute.cli import make_app
 from srm_core.cli.commands import app as lab
-from tests.support.browsing import ROOT
-from tests.support.evolving import small_table
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-EXAMPLES = [
-    pytest.param(code, id=page.name)
-    for page in PAGES
-    for code in re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
-]
+ROOT = Path(__file__).parents[1]
+OUTSIDE = [ROOT / "README.md", ROOT / "CONTRIBUTING.md"]
+PAGES = [*OUTSIDE, *sorted((ROOT / "docs").rglob("*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
+APPS = {"srm-lab": lab, "srm-precompute": make_app(), "python -m precompute": make_app()}
 
 
-@pytest.mark.parametrize("code", EXAMPLES)
-def test_an_example_runs(code, tmp_path, monkeypatch):
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(code, {})
 
 
-def commands_in(page):
-    """Yield each of our commands in a page's shell examples: its app, words and output file."""
-    text = page.read_text(encoding="utf-8").replace("\\\n", " ")
-    for line in "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).splitlines():
-        if found := re.match(r"(srm-lab|srm-precompute|python -m precompute) ([^>]*)>?(.*)", line):
-            app = lab if found[1] == "srm-lab" else make_app()
-            yield app, shlex.split(found[2], comments=True), found[3].strip()
+def text_of(page):
+    return (ROOT / page).read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("page", ["README.md"])
-def test_the_table_examples_run_as_printed(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    table = small_table().rename(columns={"label": "churned"})
-    table["year"] += 1
-    table.to_csv("sales.csv", index=False)
-    table.drop(columns="churned").assign(customer=range(len(table))).to_csv("new.csv", index=False)
-    scores = {f"model {n}": 1 / (1 + np.exp(-n * table["age<30"])) for n in (1, 2)}
-    table[["churned", "year"]].assign(**scores).to_csv("scores.csv", index=False)
-    for app, words, output in commands_in(ROOT / page):
-        result = CliRunner().invoke(app, words, catch_exceptions=False)
-        assert result.exit_code == 0, result.output
-        if output:
-            Path(output).write_text(result.stdout, encoding="utf-8")
-    assert (tmp_path / "sales.html").stat().st_size
+def blocks_in(page, languages):
+    return re.findall(rf"```({languages})\n(.*?)```", text_of(page), re.DOTALL)
 
 
-def test_the_other_commands_parse():
-    """Those need PACS, a cluster or minutes of training, so only their options are checked."""
-    commands = [each for page in PAGES for each in commands_in(page)]
+def commands_in(script):
+    """Yield the app and the words of each of our commands."""
+    for name, words in re.findall(
+        rf"(?m)^({'|'.join(APPS)}) ([^>\n]*)", script.replace("\\\n", " ")
+    ):
+        yield APPS[name], shlex.split(words, comments=True)
+
+
+def output_of(app, words):
+    result = CliRunner().invoke(app, words, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if page != TUTORIAL and blocks_in(page, "python")],
+    ids=lambda page: page.name,
+)
+def test_a_pages_python_runs(page):
+    names = {}
+    for _, code in blocks_in(page, "python"):
+        exec(code, names)
+
+
+@pytest.mark.slow
+def test_the_tutorial_runs_and_says_what_it_shows(capsys):
+    def words_of(text):  # the figures depend on XGBoost's version
+        return " ".join(re.findall(r"[A-Za-z]{2,}", text))
+
+    names, printed = {}, ""
+    for language, code in blocks_in(TUTORIAL, "python|sh|text"):
+        if language == "python":
+            exec(code, names)
+            printed = capsys.readouterr().out
+        elif language == "sh":
+            printed = "".join(output_of(*command) for command in commands_in(code))
+        else:
+            assert words_of(code) in words_of(printed)
+    assert names["checked"]["prediction"].corr(names["checked"]["sales"]) > 0.95
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+def test_an_example_runs(script, capsys):
+    runpy.run_path(str(script))
+    assert re.search(r"\d\.\d", capsys.readouterr().out.splitlines()[-1])
+
+
+def test_every_command_parses():
+    """Most need the reader's own files, a cluster or minutes of training."""
+    scripts = [code for page in PAGES for _, code in blocks_in(page, "sh")]
+    commands = list(commands_in("\n".join(scripts)))
     assert {"images", "evolve", "align", "gates", "bundled"} <= {each[1][0] for each in commands}
-    for app, (name, *words), _ in commands:
+    for app, (name, *words) in commands:
         get_command(app).commands[name].make_context(name, words)
 
 
-def test_links_resolve():
-    for page in PAGES:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+def test_the_reference_has_every_public_name():
+    named = re.findall(r"::: srm_core\.(\w+)", text_of("docs/reference/api.md"))
+    assert sorted(named) == sorted(srm_core.__all__)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["solve", "compare", "recommend"])
+def test_the_reference_has_every_json_key(command):
+    keys = json.loads(output_of(lab, [command, "texas-homes", "--json"]))
+    assert set(keys) <= set(re.findall(r"`(\w+)`", text_of("docs/reference/json.md")))
+
+
+@pytest.mark.parametrize("page", OUTSIDE, ids=lambda page: page.name)
+def test_links_into_the_manual_resolve(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]+)#?([^)]*)", text_of(page)):
+        assert (ROOT / target).exists(), target
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in text_of(target).lower()
