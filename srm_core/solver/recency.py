@@ -78,7 +78,8 @@ class Timeline:
 
         A source is predicted as the destination is: from earlier, from later or from all others.
         """
-        found, direction = {}, self.direction
+        found: dict[int, Aim] = {}
+        direction = self.direction
         for code in np.array(aim.sources)[np.argsort(self.gaps(aim), kind="stable")].tolist():
             leads = direction * (self.times[code] - self.times)
             others = tuple(each for each in aim.sources if each != code and leads[each] >= 0)
