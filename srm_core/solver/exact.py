@@ -53,11 +53,11 @@ def solve_budgeted(game: Game, tau: float, start: Saddle | None = None) -> Saddl
         return loosest_saddle(game)
     point = start.point if start else game.risk.at(uniform(game.risk.model_count))
     lam = start.lam if start and LEAST_SMOOTH_LAM < start.lam < MOST_LAM else 1.0
-    # Moving w and λ together mostly lands on the answer, which the search then only confirms.
+    # Moving w and λ together mostly gets there. The search over λ is slower, and surer.
     with suppress(np.linalg.LinAlgError):
-        guess = newton(game, lam, point, tau)
-        if guess.gap <= CERTIFIED:
-            point, lam = guess.point, float(guess.lam)
+        direct = _within_budget(game, newton(game, lam, point, tau), tau)
+        if direct.gap <= CERTIFIED:
+            return direct
     search, low, high = _MultiplierSearch(game, tau, point), 0.0, 1 / lam
     while (overshoot := search.overshoot(high)) < 0 and high < 10 / TOLERANCE:
         # Group DRO costs as much as the whole search, so it is tried only when a leap fell short.
@@ -119,7 +119,7 @@ class _MultiplierSearch:
             start = self._tried[-1].point if self._tried else self._start
             saddle = solve_penalised(self._game, 1 / inverse_lam, start)
             spent = self._game.uncertainty.divergence(saddle.mixture)
-            self._tried.append(self._within_budget(saddle, spent))
+            self._tried.append(_within_budget(self._game, saddle, self._tau))
             overshoot = float(np.sqrt(spent) / np.sqrt(self._tau) - 1)
             is_done = abs(overshoot) <= 1e-7 and self._tried[-1].gap <= CERTIFIED
             self._overshoots[inverse_lam] = 0.0 if is_done else overshoot
@@ -129,12 +129,13 @@ class _MultiplierSearch:
         last = self._tried[-1]
         return last if last.gap <= CERTIFIED else min(self._tried, key=lambda each: each.gap)
 
-    def _within_budget(self, saddle: Saddle, spent: float) -> Saddle:
-        """Turn bounds for λ into bounds for τ."""
-        mixture, centre = saddle.mixture, self._game.uncertainty.centre
-        if spent > self._tau:
-            # D is convex and 0 at the centre, so this is feasible.
-            mixture = centre + (mixture - centre) * (self._tau / spent)
-        upper = saddle.upper + saddle.lam * self._tau  # weak duality
-        lower = self._game.lower_bound(saddle.point, mixture, 0.0)
-        return Saddle(saddle.point, mixture, saddle.lam, upper, lower)
+
+def _within_budget(game: Game, saddle: Saddle, tau: float) -> Saddle:
+    """Turn bounds for λ into bounds for τ."""
+    mixture, centre = saddle.mixture, game.uncertainty.centre
+    if (spent := game.uncertainty.divergence(mixture)) > tau:
+        # D is convex and 0 at the centre, so this is feasible.
+        mixture = centre + (mixture - centre) * (tau / spent)
+    upper = saddle.upper + saddle.lam * tau  # weak duality
+    lower = game.lower_bound(saddle.point, mixture, 0.0)
+    return Saddle(saddle.point, mixture, saddle.lam, upper, lower)

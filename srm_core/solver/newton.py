@@ -85,16 +85,19 @@ def outer_curvature(
 
 
 def _spend(game: Game, risks: Vector, tau: float, lam: float) -> tuple[Vector, float]:
-    """Return the best response with D = τ, and its λ, by Newton's method on √D in 1/λ."""
+    """Return the best response with D = τ, and its λ.
+
+    Newton's method works in 1/λ², in which a quadratic D is linear until a share reaches 0.
+    """
     for _ in range(MOST_STEPS):
         mixture = game.respond(risks, lam)
-        root = np.sqrt(game.smooth.divergence(mixture))
-        if abs(root - np.sqrt(tau)) <= 1e-8 * np.sqrt(tau):
+        unspent = tau - game.smooth.divergence(mixture)
+        if abs(unspent) <= 1e-8 * tau:
             return mixture, lam
         freedom = game.smooth.response_curvature(mixture, risks[:, None]).item()
-        if not root or freedom < 1e-30:
+        if freedom < 1e-30:
             break
-        lam /= max(0.1, 1 + 2 * root * (np.sqrt(tau) - root) * lam**2 / freedom)
+        lam /= max(0.1, 1 + 2 * unspent * lam**2 / freedom) ** 0.5
         if not LEAST_SMOOTH_LAM < lam < MOST_LAM:
             break
     raise np.linalg.LinAlgError("No λ spends this budget.")
