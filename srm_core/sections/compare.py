@@ -123,7 +123,7 @@ def _scores(selection: Selection, found: Comparison, metric: Metric) -> Blocks:
     if np.isnan(found.score("srm", metric)):
         return
     if not found.srm_minus("uniform", metric).sign(metric):
-        yield Link("Aiming at the destination may do better: see what to deploy", "recommend")
+        yield Link("Then what should I deploy?", "recommend")
 
     rows = [
         (METHODS[key].title, difference, METHODS[key].colour)

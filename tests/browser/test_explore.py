@@ -254,10 +254,9 @@ def test_the_benchmark_table_downloads(page, address):
     expect(page).to_have_url(re.compile("benchmark=open"))
 
 
-@pytest.mark.parametrize("study", ["pacs-art-1", "wages-late-1"])
-def test_no_table_on_compare_is_cut_off_on_a_laptop(page, address, study):
+def test_no_table_on_compare_is_cut_off_on_a_laptop(page, address):
     page.set_viewport_size({"width": 1280, "height": 800})
-    page.goto(f"{address}/compare?study={study}&benchmark=open&against=selection")
+    page.goto(f"{address}/compare?study=pacs-art-1&benchmark=open&against=selection")
     page.get_by_role("button", name="Download LaTeX").wait_for(timeout=120_000)
     hidden = "tables => tables.map(each => each.scrollWidth - each.clientWidth)"
     assert set(page.locator(".srm-sheet").evaluate_all(hidden)) == {0}

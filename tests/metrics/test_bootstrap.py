@@ -10,6 +10,7 @@ from scipy import stats
 from srm_core.metrics import (
     ACCURACY,
     LOG_LOSS,
+    METRICS,
     WORST_GROUP,
     Outcomes,
     differences,
@@ -62,6 +63,17 @@ def test_intervals_match_a_paired_t_interval_on_many_rows(metric):
     expected = stats.ttest_rel(*per_row).confidence_interval()
     [found] = differences([pair], metric)
     assert_allclose([found.low, found.high], expected, atol=0.08 * (expected.high - expected.low))
+
+
+@pytest.mark.slow
+def test_the_worst_group_interval_covers_the_truth_where_less_is_better():
+    rng, metric = np.random.default_rng(1), METRICS["worst_group_rmse"]
+    split = Rows(np.zeros(600), np.arange(600) % 3)
+    spreads = np.array([[1.0, 1.0, 1.0], [1.1, 0.6, 0.6]])[:, split.groups]
+    pairs = [[Outcomes(split, each) for each in rng.normal(0, spreads)] for _ in range(100)]
+    found = differences(pairs, metric)
+    assert np.mean([each.low <= -0.1 <= each.high for each in found]) >= 0.92
+    assert np.mean([each.low for each in found]) > -0.3  # the second's worst group is clear
 
 
 def test_agreement_on_a_few_rows_is_not_certainty():
