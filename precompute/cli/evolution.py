@@ -96,7 +96,7 @@ def evolve(
         "ignore": ignore or [],
         "decimal": decimal and decimal.value,
     }
-    with reserved_folder(out, overwrite), open_executor(jobs, scheduler) as executor:
+    with reserved_folder(out, overwrite), open_executor(jobs, scheduler, threaded=True) as executor:
         # The workers import XGBoost while this process does, and reads and clusters the table.
         executor.map(_import_xgboost, None, range(jobs))
         from precompute.evolution import champion
@@ -170,7 +170,7 @@ def align(
 
     with reserved_new_part(study, alignment.PART, out, overwrite) as new_part:
         grid = clusterer or [*CLUSTERERS], clusters or aligning.COUNTS, start or [*STARTS]
-        with open_executor(jobs, scheduler) as executor:
+        with open_executor(jobs, scheduler, threaded=True) as executor:
             found = aligning.align(source_of(new_part.study), executor, *grid, seed)
         added = new_part.save(found.part())
     for cell in found.cells:

@@ -78,6 +78,7 @@ def table(
 ) -> None:
     """Train 10 XGBoost models on a table, and cache their logits and the environments."""
     from precompute.executors import open_executor
+    from precompute.tables.boosting import THREADED_ROWS
     from precompute.tables.build import train_study
     from precompute.tables.from_file import design_from_file
 
@@ -100,7 +101,8 @@ def table(
             with_destination=True,
         )
         held_out = design.held_out.take(design.evaluation["test-ood"]).names
-        with open_executor(jobs, scheduler) as executor:
+        # XGBoost spreads one model of a larger table over the cores itself.
+        with open_executor(jobs, scheduler, threaded=len(design.train) < THREADED_ROWS) as executor:
             study = train_study(
                 design,
                 pool=pool.value,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from precompute.executors.local import Executor, InProcess, local_processes
+from precompute.executors.local import Executor, InProcess, InThreads, local_processes
 from precompute.extras import require_extra
 from srm_core.errors import InputError
 
@@ -11,7 +11,10 @@ __all__ = ["Executor", "InProcess", "open_executor"]
 
 
 @contextmanager
-def open_executor(jobs: int = 1, scheduler: str | None = None) -> Iterator[Executor]:
+def open_executor(
+    jobs: int = 1, scheduler: str | None = None, threaded: bool = False
+) -> Iterator[Executor]:
+    """`threaded` says that the tasks suit threads, if they stay in this process."""
     if scheduler is not None:
         if jobs > 1:
             raise InputError("Give --jobs for local processes or --scheduler for Dask, not both.")
@@ -23,7 +26,7 @@ def open_executor(jobs: int = 1, scheduler: str | None = None) -> Iterator[Execu
         with dask_cluster(scheduler) as cluster:
             yield cluster
     elif jobs == 1:
-        yield InProcess()
+        yield InThreads() if threaded else InProcess()
     else:
         with local_processes(jobs) as executor:
             yield executor

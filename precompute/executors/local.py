@@ -1,4 +1,4 @@
-"""The executor interface, and the two executors that need no cluster."""
+"""The executor interface, and the executors that need no cluster."""
 
 import multiprocessing
 import os
@@ -7,7 +7,7 @@ import signal
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from functools import lru_cache, partial
@@ -15,6 +15,8 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from srm_core.errors import InputError
+
+MOST_THREADS = 4  # each holds a copy of its training rows
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -38,6 +40,18 @@ class InProcess:
         self, task: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
     ) -> Iterator[Result]:
         return (task(shared, item) for item in items)
+
+
+class InThreads:
+    """For tasks that free the GIL and use one core each, as XGBoost does on a small table."""
+
+    def map(
+        self, task: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
+    ) -> Iterator[Result]:
+        from joblib import cpu_count  # slow to import
+
+        with ThreadPoolExecutor(min(MOST_THREADS, cpu_count())) as pool:
+            yield from pool.map(partial(task, shared), items)
 
 
 class LocalProcesses:
