@@ -1,5 +1,6 @@
 site_name: SRM Lab
 site_dir: build/manual
+use_directory_urls: false # so that it also opens from a disk
 exclude_docs: |
   *.py
   __pycache__/
@@ -41,7 +42,7 @@ validation: # --strict turns each warning into an error
   anchors: warn
 nav:
   - Home: index.md
-  - tutorial.md
+  - Tutorial: tutorial.md
   - How to:
       - how-to/app.md
       - how-to/tables.md
@@ -60,6 +61,8 @@ nav:
       - explanation/srm.md
       - explanation/aiming.md
       - explanation/scores.md
+      - explanation/image-pools.md
+      - explanation/evolution.md
       - explanation/architecture.md
       - explanation/front-end.md
   - Results:

@@ -44,7 +44,7 @@ def solve(
             ½Σ|q − p|, "cvar" for max(q/p) − 1, "wasserstein" for the cheapest transport of p to q
             along the graph, or "laplacian" for qᵀLq.
         prior: "closeness", "katz", "laplacian" or "betweenness" centrality, "uniform", "size",
-            or one non-negative number per environment.
+            "recent" (for periods), or one non-negative number per environment.
         keep_edges: The share of edges to keep. A minimum spanning tree always stays.
         distance: "w2", "bures", "emd" or "diffusion".
         combine: Whether the weights mix "probabilities" or "logits".

@@ -54,7 +54,7 @@ RANGES = {
 
 @dataclass(frozen=True)
 class RunSettings:
-    """The defaults are the `guarded` preset. docs/how-to/evolution.md explains each field."""
+    """The defaults are the `guarded` preset. docs/explanation/evolution.md explains each field."""
 
     preset: str = "guarded"
     algorithm: str = "eve"
