@@ -72,7 +72,7 @@ class _Ensemble(BaseEstimator):
     def fit(
         self,
         X: Any,
-        y: ArrayLike,
+        y: Any,
         environments: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         destination: tuple[Any, ArrayLike] | None = None,
@@ -132,7 +132,7 @@ class _Ensemble(BaseEstimator):
             self.plan_ = aiming.recommend(study, there)
             self.solution_, self.weights_ = self.plan_.solution, self.plan_.weights
         else:
-            vars(self).pop("plan_", None)
+            self.__dict__.pop("plan_", None)
             self.solution_ = solve(study, **options)
             self.weights_ = self.solution_.weights
         self._members = members
@@ -166,7 +166,7 @@ class _Ensemble(BaseEstimator):
             "feature_names_in_": np.array(names, dtype=object) if is_named else None,
         }
         for name, value in found.items():
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
             if (value := value if name == "classes_" else getattr(first, name, value)) is not None:
                 setattr(self, name, value)
 

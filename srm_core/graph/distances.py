@@ -53,7 +53,7 @@ def measure_distances(name: str, samples: Samples) -> Distances:
     between = measure.matrix(inside := measure.inputs(samples.inside), 0)
     seconds = perf_counter() - started
 
-    outside = np.zeros((0, len(inside)))
+    outside: Matrix = np.zeros((0, len(inside)))
     if count:  # a call of its own: held-out rows must not shape the other distances
         outside = measure.matrix([*inside, *measure.inputs(samples.held_out)], count)
     return Distances(between, outside, shuffled, seconds)

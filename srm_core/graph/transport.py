@@ -68,7 +68,8 @@ def _matching(lengths: Matrix) -> tuple[Indices, Indices, Vector]:
     # Shifting a row or a column changes no plan's rank, and shortens the search.
     shifted = lengths - lengths.mean(axis=0)
     shifted -= shifted.min(axis=1, keepdims=True)
-    return *linear_sum_assignment(shifted), np.full(len(lengths), 1 / len(lengths))
+    starts, ends = linear_sum_assignment(shifted)
+    return starts, ends, np.full(len(lengths), 1 / len(lengths))
 
 
 def _flow(lengths: Matrix, first: Cloud, second: Cloud) -> tuple[Indices, Indices, Vector]:
