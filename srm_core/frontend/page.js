@@ -186,7 +186,13 @@ export class Page {
     };
     this.#views.set(root, view);
     if (source !== view.source) Object.assign(view, { source, data });
-    view.ready = await view.draw;
+    try {
+      view.ready = await view.draw;
+    } catch (error) {
+      this.#views.delete(root); // so that the next call tries again
+      root.textContent = "This part of the page could not be loaded. Check the connection, and reload.";
+      throw error;
+    }
     if (root.isConnected) view.ready(view.data);
     this.reveal();
   }

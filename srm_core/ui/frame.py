@@ -54,8 +54,13 @@ def open_page(script: str, title: str) -> Iterator[UrlState]:
     _page_links(Path(script), url)
     st.session_state["answers"] = {}
     notices, end = st.container(key="notices"), st.container(key="end")
-    with showing_errors(), keeping_a_visitor_waiting():
-        yield url
+    try:
+        with showing_errors(), keeping_a_visitor_waiting():
+            yield url
+    except Exception:
+        with end:
+            link()  # or the browser would take the silence for a lost request, and ask again
+        raise
     if notice := url.take_notice():
         notices.warning(plain(notice))
     url.write(title)

@@ -95,3 +95,15 @@ def test_the_lessons_work_on_the_site_and_link_only_to_what_it_holds(browser, si
     page.go_back()
     expect(page.locator(".srm-verdict")).to_contain_text("This is Group DRO")
     page.close()
+
+
+def test_the_site_has_every_page_that_its_studies_can_fill(page, site):
+    page.goto(f"{site}?study=pacs-art-1")
+    pages = page.get_by_role("navigation", name="Pages").get_by_role("link")
+    expect(pages).to_have_text(["Explore", "Compare", "Recommend", "Learn"])
+    for name, drawn in (("Compare", ".main-svg"), ("Recommend", ".srm-finding")):
+        pages.filter(has_text=name).click()
+        expect(page).to_have_url(f"{site}{name.lower()}.html?study=pacs-art-1")
+        expect(page.locator(drawn).first).to_be_visible()
+    pages.filter(has_text="Learn").click()
+    expect(page.locator(".canvas svg").first).to_be_visible()
