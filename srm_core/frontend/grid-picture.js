@@ -33,7 +33,7 @@ export function gridPicture(grids, step) {
   let y = 0;
   /** @type {(x: number, words: string, look?: Record<string, string>) => unknown} */
   const write = (x, words, look) => shapes.push(shape("text", { x, y: y + 14, ...look }, words));
-  /** @type {(column: number, words: string) => void} */
+  /** @type {(column: number, words: string) => unknown} */
   const centre = (column, words) => write(left + (column + 0.5) * step, words, { "text-anchor": "middle" });
 
   for (const grid of grids) {

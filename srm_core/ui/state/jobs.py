@@ -69,6 +69,7 @@ class Job:
                         **os.environ,
                         "PYTHONPATH": os.pathsep.join(search_path),
                         "PYTHONUTF8": "1",
+                        "LOKY_MAX_CPU_COUNT": "1",  # one model at a time, to spare the visitors
                         "SRM_LAB_INTERFACE": "form",  # messages then name controls, not flags
                     },
                     stdin=subprocess.DEVNULL,
