@@ -206,7 +206,7 @@ def _outputs_and_labels(
     members: pool.Members, classes: Array | None, X: Any, y: ArrayLike | None
 ) -> tuple[Array, Any]:
     if classes is None:
-        return pool.member_values(members, X), y
+        return pool.member_values(members, X), None if y is None else np.ravel(y)
     labels = None if y is None else pool.spelt_as(classes, np.asarray(y, dtype=object).ravel())
     return pool.member_probabilities(members, classes, X), labels
 

@@ -151,3 +151,13 @@ def test_a_group_without_a_score_is_left_out_and_named():
     assert "Left out, because AUC is undefined there: “4”." in result.notes
     alone = Study.from_arrays(**arrays, holdout=[4])
     assert compare(alone, metric="auc").verdict.startswith("AUC is undefined")
+
+
+def test_an_own_metric_that_fails_is_told_what_it_was_given(binary):
+    from sklearn.metrics import roc_auc_score
+
+    with pytest.raises(InputError, match=r"roc_auc_score failed .* Take prediction\[:, 1\]"):
+        compare(binary, metric=roc_auc_score)
+    for returned in (None, [0.1, 0.2]):
+        with pytest.raises(InputError, match="Return one number"):
+            compare(binary, metric=lambda labels, prediction, returned=returned: returned)

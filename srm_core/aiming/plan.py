@@ -17,6 +17,7 @@ from srm_core.errors import InputError, listing
 from srm_core.output import as_json_text, reserved_file, save_text
 from srm_core.solver import Solution
 from srm_core.study.checks import read_predictions
+from srm_core.study.shares import in_model_order
 from srm_core.tasks import TASKS
 
 if TYPE_CHECKING:
@@ -78,7 +79,8 @@ class Plan:
 
         Args:
             predictions: (models, rows, classes) probabilities, or (models, rows) for the second
-                of two classes or for regression, with the models in the order of `models`.
+                of two classes or for regression, with the models in the order of `models`. A
+                DataFrame with a column per model is matched by name.
 
         Returns:
             (rows, classes) probabilities, or (rows,) values for regression.
@@ -91,7 +93,7 @@ class Plan:
             >>> recommend(study).predict([[10.0], [20.0]])
             array([15.])
         """
-        checked = read_predictions(predictions, self.task)
+        checked = read_predictions(in_model_order(predictions, self.models), self.task)
         if len(checked) != len(self.models) or sum(checked.shape[2:]) != len(self.classes):
             classes = f", {len(self.classes)}" if self.classes else ""
             raise InputError(

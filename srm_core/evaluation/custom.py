@@ -95,15 +95,37 @@ def custom_metric(
             except (ValueError, ZeroDivisionError):  # a resample can miss a class
                 return np.nan
 
+        def observed(weights: Vector) -> float:
+            try:
+                found = score(labels, prediction, weights)
+            except ValueError as error:  # on the rows as they are, it is the user's to see
+                raise InputError(
+                    f"The metric {name} failed with “{error}”. {_usage(prediction)}"
+                ) from error
+            if found is None or np.ndim(found):
+                raise InputError(
+                    f"The metric {name} returned a {type(found).__name__}. Return one number."
+                )
+            return found
+
         def scores(weights: Array) -> Array:
-            if weights.ndim == 1:  # on the rows as they are, an error is the user's to see
-                return np.asarray(score(labels, prediction, weights))
+            if weights.ndim == 1:
+                return np.asarray(observed(weights))
             with warnings.catch_warnings(action="ignore"):
                 return np.array([if_defined(each) for each in weights], dtype=float)
 
         return scores
 
     return Metric(name, name, "Your own metric.", statistic, greater_is_better)
+
+
+def _usage(prediction: Array) -> str:
+    if prediction.ndim == 1:
+        return "It is given the labels and one predicted value per row."
+    return (
+        "It is given class positions and (rows, classes) probabilities. Take prediction[:, 1] or "
+        "prediction.argmax(axis=1) inside it, or pass a built-in metric's key, such as 'auc'."
+    )
 
 
 def _takes_weights(function: Callable[..., Any]) -> bool:

@@ -10,6 +10,7 @@ from srm_core.arrays import Array, Vector
 from srm_core.errors import InputError, listing, require_one_of
 from srm_core.solver.gda import Trajectory
 from srm_core.study.checks import read_predictions
+from srm_core.study.shares import in_model_order
 from srm_core.tasks import TASKS
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ class Solution:
         Args:
             predictions: (models, rows, classes) probabilities, or (models, rows) for the second
                 of two classes or for regression. The models are the study's, in its order, or
-                just those in `models`.
+                just those in `models`. A DataFrame with a column per model is matched by name.
 
         Returns:
             (rows, classes) probabilities, or (rows,) values for regression.
@@ -88,8 +89,9 @@ class Solution:
             >>> solve(study, tau=0, prior=[3, 2]).predict([[1.0], [0.0]]).round(3)
             array([[0.3, 0.7]])
         """
-        checked = read_predictions(predictions, self.task)
         pool = self._pool or tuple(self.models)
+        needed = pool if len(pool) == len(self.models) else self.models
+        checked = read_predictions(in_model_order(predictions, needed), self.task)
         if len(checked) == len(pool):
             checked = checked[[pool.index(name) for name in self.models]]
         elif len(checked) != len(self.models):

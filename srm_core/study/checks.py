@@ -196,7 +196,8 @@ def _class_positions(
     row = rows[found.codes == found.names.index(unknown)][0]
     raise InputError(
         f"The label {unknown!r} at row {row} is unknown: the models predict {count} classes "
-        f"({listing(known)}). Correct the label, or name the classes in order with class_names=."
+        f"({listing(known)}). Correct the label, or name the classes in order with class_names= "
+        "when you build the study."
     )
 
 

@@ -1,6 +1,7 @@
 """Rows of the place or period where an ensemble will run."""
 
 from dataclasses import dataclass
+from warnings import warn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from srm_core.arrays import Array, Indices, Matrix
 from srm_core.errors import InputError, listing
 from srm_core.study import checks
 from srm_core.study.pieces import Pool
+from srm_core.study.shares import in_model_order
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,6 +20,7 @@ class Destination:
     Attributes:
         predictions: (models, rows, classes) of probabilities, (models, rows) for the second of two
             classes, or (models, rows) of values for regression. Models are in the study's order.
+            A DataFrame with a column per model is matched by name.
         labels: One per row, as in `Study.from_arrays`. None or NaN marks a row without one.
         features: (rows, features), with the columns that the study's graph was built from.
         name: For display, such as "2025".
@@ -33,6 +36,8 @@ class Destination:
 
     def __repr__(self) -> str:
         rows = np.shape(self.predictions)[1:2] or (0,)
+        if hasattr(self.predictions, "columns") and isinstance(self.predictions.columns[0], str):
+            rows = np.shape(self.predictions)[:1]  # a column per model
         labelled = 0 if self.labels is None else np.sum(~checks.is_blank(self.labels))
         name = f" {self.name!r}" if self.name else ""
         return f"<Destination{name} of {rows[0]:,} rows, {labelled:,} labelled>"
@@ -62,7 +67,8 @@ def read_destination(destination: Destination, pool: Pool) -> DestinationRows:
             f"destination must be a Destination, not a {type(destination).__name__}. "
             "Pass Destination(predictions=...)."
         )
-    predictions = checks.read_predictions(destination.predictions, pool.task)
+    in_order = in_model_order(destination.predictions, pool.models)
+    predictions = checks.read_predictions(in_order, pool.task)
     models, rows, *classes = predictions.shape
     if models != len(pool.models) or sum(classes) != len(pool.classes):
         wanted = f", {len(pool.classes)}" if pool.classes else ""
@@ -74,6 +80,20 @@ def read_destination(destination: Destination, pool: Pool) -> DestinationRows:
     given = np.full(rows, np.nan) if destination.labels is None else destination.labels
     outputs = checks.Outputs(predictions, pool.models, pool.classes)
     labels, _ = checks.read_labels(given, outputs, may_be_blank=np.ones(rows, dtype=bool))
+    _warn_if_positions(given, labels, pool)
     labelled, features = np.flatnonzero(checks.has_label(labels)), destination.features
     features = None if features is None else checks.read_features(features, rows)
     return DestinationRows(predictions, labelled, labels[labelled], features, str(destination.name))
+
+
+def _warn_if_positions(given: ArrayLike, labels: Array, pool: Pool) -> None:
+    """`study.labels()` gives positions, and a few of them can all be names of other classes."""
+    if not isinstance(given, np.ndarray) or given.dtype.kind not in "iu":
+        return
+    if given.min() >= 0 and given.max() < len(pool.classes) and (given != labels).any():
+        warn(
+            f"The destination's labels were read as class names ({listing(pool.classes)}), but "
+            "could be positions, as study.labels() gives. If so, pass "
+            "np.take(study.classes, labels). If not, pass them as text.",
+            stacklevel=4,
+        )

@@ -1,4 +1,4 @@
-"""Read weights over models, or a prior over environments."""
+"""Match weights, priors and frames of predictions to a study's names."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -16,9 +16,35 @@ def read_named_shares(values: Any, what: str, names: Sequence[str], per: str) ->
     A dictionary or a pandas Series is matched by name, unless the Series has the default index.
     """
     is_series = hasattr(values, "keys") and hasattr(values, "index")
-    if isinstance(values, Mapping) or (is_series and list(values.index) != [*range(len(values))]):
+    if isinstance(values, Mapping) or (is_series and _labels_of(values.index)):
         values = _in_order(values, what, names, per)
     return read_shares(values, what, len(names), per)
+
+
+def in_model_order(predictions: Any, models: Sequence[str]) -> Any:
+    """Return a DataFrame that names the models, along either axis, as (models, rows).
+
+    Anything else is returned as it is, to be read by position.
+    """
+    if not (hasattr(predictions, "columns") and hasattr(predictions, "iloc")):
+        return predictions
+    for axis, along in enumerate((predictions.columns, predictions.index)):
+        labels = _labels_of(along)
+        if set(labels).isdisjoint(models):
+            continue
+        if unclear := [repr(name) for name in models if labels.count(name) != 1]:
+            raise InputError(
+                f"The frame of predictions lacks or repeats {listing(unclear)}. Name each model "
+                f"once: {listing(models)}."
+            )
+        positions = [labels.index(name) for name in models]
+        return predictions.iloc[positions] if axis else predictions.iloc[:, positions].T
+    return predictions
+
+
+def _labels_of(index: Any) -> list[str]:
+    """The default index names nothing."""
+    return [] if list(index) == [*range(len(index))] else list(map(name_of, index))
 
 
 def _in_order(values: Any, what: str, names: Sequence[str], per: str) -> list[Any]:
