@@ -57,6 +57,10 @@ def studies(family: str, folder: Path, cache: Path | None) -> Iterator[tuple[str
         plans.append(run.plan(design, corrupt=design.held_out == CORRUPTED))
     for plan, outputs in zip(plans, run.compute(plans), strict=True):
         study = assemble(run, plan, outputs, f"python -m precompute bundled {family} --images PACS")
+        if is_mixed:  # a kind of its own, so that Compare adds no other pool of heads to its table
+            about = f"{study.pool.description} DINOv2 is far stronger than the paper's ResNet-50, "
+            about += "so this is no reproduction of the paper."
+            study = replace(study, pool=replace(study.pool, kind="mixed heads", description=about))
         held_out, trial = plan.design.held_out.lower(), plan.design.seed
         yield (
             f"{family}-{held_out}-{trial}",

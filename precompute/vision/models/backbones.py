@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from precompute.extras import require_extra
+from precompute.progress import console
 from precompute.vision.compute.cache import digest_of, key_of
 from precompute.vision.data.decoding import Resizer, Stretch
 from precompute.vision.models import networks
@@ -122,7 +123,11 @@ class Backbone:
             moved = {key: state.pop(f"classifier.{key}", None) for key in ("weight", "bias")}
             state |= {f"{heads[0]}.{key}": each for key, each in moved.items() if each is not None}
         state.setdefault(f"{heads[0]}.bias", torch.zeros(classes))
-        networks.load_state(network, state, self.name, self.file)
+        if networks.load_state(network, state, self.name, self.file):
+            console.print(
+                f"Warning: {self.file} was converted to a {self.name} for {self.size} pixels. For "
+                "its own code's scores, give the --size that it was trained at."
+            )
         # DomainBed and WILDS normalise for ImageNet, whatever the network.
         is_imagenet = {"model_dict", "algorithm"} & saved.notes.keys()
         statistics = IMAGENET if is_imagenet else getattr(network, "pretrained_cfg", {})

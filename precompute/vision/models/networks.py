@@ -51,10 +51,10 @@ def last_layers(network: nn.Module) -> list[str]:
     return names[-2:] if names and "dist" in names[-1] else names[-1:]
 
 
-def load_state(network: nn.Module, state: State, name: str, file: Path) -> None:
-    """Load every tensor that the network has. A last layer that it has lost may stay behind."""
+def load_state(network: nn.Module, state: State, name: str, file: Path) -> bool:
+    """Load every tensor that the network has, and return whether they had to be converted."""
     wanted = network.state_dict()
-    if _differences(state, network):
+    if is_foreign := bool(_differences(state, network)):
         try:
             state = _converted(state, network)
         except (RuntimeError, ValueError, LookupError, AssertionError) as error:
@@ -65,6 +65,7 @@ def load_state(network: nn.Module, state: State, name: str, file: Path) -> None:
             "Name the file's architecture, as in timm/resnet50=FILE."
         )
     network.load_state_dict({key: state[key] for key in wanted if key in state}, strict=False)
+    return is_foreign
 
 
 def _differences(state: Mapping[str, Tensor], network: nn.Module) -> list[str]:

@@ -258,4 +258,4 @@ def test_wage_studies_keep_their_years_and_rows_apart(scheme):
 
 
 def test_the_bundled_studies_fit_their_budget():
-    assert sum(path.stat().st_size for path in BUNDLED.rglob("*.*")) < 30e6
+    assert sum(path.stat().st_size for path in BUNDLED.rglob("*.*")) < 42e6

@@ -68,17 +68,19 @@ def test_metas_dinov2_file_loads_at_another_size(tmp_path, shallow):
     assert_same(backbone.featurizer(), network.eval(), 28)
 
 
-def test_torchvisions_vit_takes_any_size(tmp_path, monkeypatch):
+def test_torchvisions_vit_takes_any_size(tmp_path, monkeypatch, capsys):
     vit = models.vision_transformer
     create, small = vit._vision_transformer, {"num_layers": 1, "hidden_dim": 24, "mlp_dim": 8}
     monkeypatch.setattr(vit, "_vision_transformer", lambda **k: create(**k | small))
     network = shaken(models.vit_b_16(num_classes=3, image_size=32))
     state = network.state_dict()
     assert_same(saved(tmp_path, "torchvision/vit_b_16", state, 32).classifier(3)[0], network, 32)
+    assert not capsys.readouterr().err
 
     larger = models.vit_b_16(num_classes=3, image_size=64).eval()
     larger.load_state_dict(vit.interpolate_embeddings(64, 16, state.copy()))
     assert_same(saved(tmp_path, "torchvision/vit_b_16", state, 64).classifier(3)[0], larger, 64)
+    assert "the --size that it was trained at" in capsys.readouterr().err
 
 
 def test_too_small_a_size_is_explained(tmp_path):

@@ -18,7 +18,7 @@ from tests.ui.test_pages import open_app, text_of
 SIZES = {"Art": 2048, "Cartoon": 2344, "Photo": 1670, "Sketch": 3929}
 
 
-@pytest.mark.parametrize(("family", "name"), [(f, n) for f in ["pacs"] for n in pacs.names(f)])
+@pytest.mark.parametrize(("family", "name"), [(f, n) for f in pacs.RECIPES for n in pacs.names(f)])
 def test_a_study_holds_all_of_pacs_and_follows_the_recipe(family, name):
     study, starts = Study.open(name), np.cumsum([0, *SIZES.values()])
     out, trial = list(SIZES).index(study.tags["held_out"]), int(study.tags["trial"])
@@ -29,13 +29,13 @@ def test_a_study_holds_all_of_pacs_and_follows_the_recipe(family, name):
     ]
     assert study.splits["test-ood"].row_ids.tolist() == [*range(starts[out], starts[out + 1])]
     assert study.fit.row_ids.tolist() == sorted(np.concatenate(fitting))
-    assert study.pool.description == pacs.RECIPES[family].on("cpu").description
+    assert study.pool.description.startswith(pacs.RECIPES[family].on("cpu").description)
     assert [len(each.environments) for each in study.groupings.values()] == [3, 9]
     assert len(study.models) == pacs.RECIPES[family].models
     assert "re-encoded" in study.provenance["credit"]
 
 
-@pytest.mark.parametrize("family", ["pacs"])
+@pytest.mark.parametrize("family", pacs.RECIPES)
 def test_one_command_rebuilds_every_study(tmp_path, monkeypatch, family):
     backbone = write_weights(tmp_path / "tiny.safetensors", TINY_DEEPER)
     tiny = {"backbones": (backbone,), "size": 16, "models": 1, "steps": 1, "corrupted_images": 2}
