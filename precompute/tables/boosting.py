@@ -25,11 +25,14 @@ def train_booster(
     inputs: Matrix, labels: Array, class_count: int, trees: int, parameters: Mapping[str, Any]
 ) -> Booster:
     """Train one model; with no classes, for regression. `parameters` override what is set here."""
-    objective: dict[str, Any] = {
+    objectives: dict[int, dict[str, Any]] = {
         0: {"objective": "reg:squarederror"},
         # A fixed start keeps the logits finite when the rows hold one class only.
         2: {"objective": "binary:logistic", "base_score": 0.5},
-    }.get(class_count, {"objective": "multi:softprob", "num_class": class_count})
+    }
+    objective = objectives.get(
+        class_count, {"objective": "multi:softprob", "num_class": class_count}
+    )
     is_worker = parent_process() is not None  # its siblings have the other cores
     threads = 1 if is_worker or len(inputs) < THREADED_ROWS else 0
     settings = {"nthread": threads, **objective, **parameters}

@@ -11,7 +11,7 @@ from srm_core.readers.table import folded
 from srm_core.study.building import Categories
 
 NUMBER = r"-?\d+(?:\.\d+)?"
-ISO_DATE = r"\d{4}(-\d\d(-\d\d([ T].*)?)?)?"
+ISO_DATE = r"\d{4}(Q\d|-\d\d(-\d\d([ T].*)?)?)?"
 BLANK = "(blank)"
 
 
@@ -38,10 +38,11 @@ def _codes(names: Sequence[str], wanted: str, where: str) -> list[int]:
     low, high = ends.groups()
     known = {code: name for code, name in enumerate(names) if name != BLANK}
     given = [end for end in (low, high) if end]
+    kinds = {each[4:5] for each in [*known.values(), *given]} - {""}  # quarters, or months
     if all(re.fullmatch(NUMBER, each) for each in [*known.values(), *given]):
         least, most = float(low or "-inf"), float(high or "inf")
         inside = [code for code, name in known.items() if least <= float(name) <= most]
-    elif is_dated and all(re.fullmatch(ISO_DATE, end) for end in given):
+    elif is_dated and all(re.fullmatch(ISO_DATE, end) for end in given) and len(kinds) < 2:
         # Cut to the end's own length, so that ..2013-06 takes all of June.
         inside = [code for code, name in known.items() if low <= name and name[: len(high)] <= high]
     else:

@@ -3,8 +3,6 @@
 from collections.abc import Collection, Sequence
 from functools import partial
 
-import numpy as np
-
 from srm_core import limits
 from srm_core.errors import InputError
 from srm_core.readers.formats.arrays import Arrays, is_npz, read_npz
@@ -72,7 +70,7 @@ def _count_models(roles: Roles, head: Table) -> None:
     numbers = typed_columns(free, roles.decimal or ".")[0].select_dtypes(float).dropna()
     target = head.find(roles.target)
     if roles.task == "regression" or (target and has_fractions(head, target)):
-        limits.check_study(np.count_nonzero((numbers % 1).any()), 0, 0, head.name)
+        limits.check_study(int((numbers % 1).any().sum()), 0, 0, head.name)
     elif len(numbers) > 1:
         shares = numbers.loc[:, (numbers.min() >= 0) & (numbers.max() <= 1)]
         # With a column per class, every row sums to the number of models.

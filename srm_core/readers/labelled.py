@@ -70,6 +70,8 @@ class LabelledTable:
                 f"{where} has {count:,} different values ({listing(names.iloc[rows[:3]])}, …), so "
                 f"it does not look like classes, of which there can be {MOST_CLASSES:,}. "
                 f"Choose another {Option.TARGET}, or cut this one into a few bands."
+                + " Regression works with `table` and `predictions`, not with evolution."
+                * is_numeric
             )
         if task is None and is_numeric and count > FEW_CLASSES / 2:
             self.notes.append(

@@ -49,7 +49,7 @@ def read_predictions(inputs: Inputs, roles: Roles) -> Predictions:
         raise InputError(
             f"Name the column of {inputs[0].name} that has the true labels with {Option.TARGET}."
         )
-    require_columns(inputs, roles.ignore)
+    require_columns(inputs, [*roles.describing, *roles.ignore])
     arranged = arrange(inputs, roles)
     data = assign_roles(arranged.cases, replace(roles, ignore=arranged.cases.present(roles.ignore)))
     labels, file = data.labels, data.table.name
@@ -109,9 +109,9 @@ def _checked(
     file: str,
 ) -> checks.Outputs:
     require_not_probabilities(values, scale, file)
-    given = (None, values) if scale == "logits" else (values, None)
+    probabilities, logits = (None, values) if scale == "logits" else (values, None)
     try:
-        return checks.read_outputs(*given, models, classes)
+        return checks.read_outputs(probabilities, logits, models, classes)
     except InputError as error:
         raise InputError(f"In {file}: {error}") from error
 
@@ -169,6 +169,7 @@ def _matched(
         labels = two_classes(data, outputs, is_fitted, found)
     elif labels.names:
         labels = match_classes(data, outputs)
+        found += warnings.useless_models(outputs, labels.codes[data.usable])
     elif roles.positive is not None or roles.scale != "probabilities":
         raise InputError("Regression predicts amounts, so it has no labels, logits or percentages.")
     found += warnings.perfect_models(outputs, labels.codes[data.usable], data.roles.target)

@@ -126,9 +126,13 @@ def try_reading(preview: Preview, command: str, roles: Roles) -> Reading:
             inputs = [replace(table, notes=[]) for table in inputs]
             if command == "table":
                 data = assign_roles(inputs[0], roles)
-                count, _ = len(data.labels.names), data.held_out()
+                known = len(data.notes)
+                count = len(data.labels.names)
+                remarks, _ = data.notes[known:], data.held_out()
                 goal = f"{count} classes" if count else "the value"
-                return Reading(f"Ten models will learn {goal} of {roles.target!r}.")
+                return Reading(
+                    f"Ten models will learn {goal} of {roles.target!r}.", warnings=remarks
+                )
         found = read_predictions(inputs, roles)
     except InputError as error:
         return Reading(problem=str(error))

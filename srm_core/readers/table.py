@@ -92,7 +92,7 @@ def stem_of(file: str) -> str:
     return re.sub(r"\.[^\W\d]\w{0,6}(\.(gz|bz2|xz|zst|zip))?$", "", file, flags=re.IGNORECASE)
 
 
-def quoted(names: Iterable[str], most: int = 20) -> str:
+def quoted(names: Iterable[object], most: int = 20) -> str:
     return listing((repr(str(name)) for name in names), most)
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from srm_core.arrays import Array, Indices, Mask, Vector
+from srm_core.arrays import Array, Indices, Mask
 from srm_core.errors import InputError, listing
 from srm_core.readers.layouts.checking import not_a_model
 from srm_core.readers.layouts.columns import Member, correlation
@@ -15,8 +16,10 @@ from srm_core.readers.options import Option
 from srm_core.readers.table import quoted
 from srm_core.study.building import Categories
 from srm_core.study.checks import SUM_TOLERANCE, Outputs, has_label
+from srm_core.study.pieces import probabilities_of
 
 LEAST_FITTING_ROWS, LEAST_ROWS = 20, 50
+SAMPLED_VALUES = 1_000_000
 LEVEL = 0.01  # the chance of calling one useless model backwards
 CLEAR_LEVEL = 1e-6  # a model that passes this shows that there are rows enough to tell
 FIRST_ROWS = 20  # enough to rule out nearly every pair of models
@@ -115,7 +118,23 @@ def perfect_models(outputs: Outputs, labels: Array, target: str) -> Iterator[str
         )
 
 
-def require_near_target(members: Sequence[Member], labels: Vector, target: str) -> None:
+def useless_models(outputs: Outputs, labels: Indices) -> Iterator[str]:
+    """One-hot features sum to 1 too, and so pass for a column per class."""
+    rows = np.flatnonzero(labels >= 0)
+    rows = rows[:: 1 + len(rows) * outputs.class_count // SAMPLED_VALUES]
+    truth = labels[rows, None] == np.arange(outputs.class_count)
+    truth = (truth - truth.mean(axis=0)).ravel()
+    shares = (probabilities_of(own[rows].astype(float)) for own in outputs.logits)
+    agreement = np.array([correlation((own - own.mean(axis=0)).ravel(), truth) for own in shares])
+    pvalues = scipy.special.ndtr(-agreement * np.sqrt(len(rows)))
+    if pvalues.min() < CLEAR_LEVEL and (pvalues > LEVEL).any():
+        yield (
+            f"The values of {_named(outputs.models, pvalues > LEVEL)} tell the labels apart no "
+            f"better than chance. {not_a_model()}"
+        )
+
+
+def require_near_target(members: Sequence[Member], labels: Array, target: str) -> None:
     """In regression any column of numbers could pass for a model. Ask about the unlikely ones."""
     known, far = ~np.isnan(labels), []
     for member in members:
@@ -147,5 +166,5 @@ def thin_environments(groupings: Mapping[str, Categories], fit: Indices) -> list
     return notes
 
 
-def _named(models: Sequence[str], is_named: Mask) -> str:
+def _named(models: Sequence[str], is_named: Any) -> str:
     return listing(map(repr, compress(models, is_named)), 5)

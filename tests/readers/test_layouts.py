@@ -68,6 +68,11 @@ WHOLE = {
     "long by model and class": (THREE, THREE.longer()),
     "files": (THREE, THREE.files()),
     "files with their labels": (TWO, {m: TWO.known.join(TWO.own(n)) for n, m in enumerate(MODELS)}),
+    "labels, and one file of models": (TWO, {"a": TWO.known, "b": TWO.wide()[["id", *MODELS]]}),
+    "labels in one model's file": (
+        TWO,
+        {m: TWO.wide()[[*(TWO.known if m == "xgb" else ["id"]), m]] for m in MODELS},
+    ),
     "submissions": (
         TWO,
         {name: f.rename(columns={"probability": "y"}) for name, f in TWO.files().items()},
@@ -91,6 +96,12 @@ SINGLE = {
     "bare numbers": (CODED, CODED.known.join(CODED.per_class("{c}"))),
     "h2o": (TWO, TWO.known.assign(predict=TWO.hard()).join(TWO.per_class("p{c}"))),
     "pycaret": (TWO, TWO.known.assign(**confidence(TWO, "prediction_label", "prediction_score"))),
+    "features beside the model": (
+        TWO,
+        TWO.known.assign(age=40.5, member=TWO.hard(1), loyalty=TWO.shares[2, :, 1]).assign(
+            **confidence(TWO, "prediction_label", "prediction_score")
+        ),
+    ),
     "hard label last": (TWO, TWO.wide().iloc[:, :4].assign(pred=TWO.hard())),
     "another threshold": (TWO, TWO.wide().iloc[:, :4].assign(flag=1 * (TWO.shares[0, :, 1] > 0.3))),
 }
@@ -157,6 +168,18 @@ def test_ranks_are_pointed_out():
     [warning] = read(frame).warnings
     assert "'xgb' are evenly spread" in warning
     assert "give probabilities" in warning
+
+
+def test_one_hot_features_that_pass_for_a_model_are_pointed_out():
+    odd = np.arange(160) % 2
+    [warning] = read(TWO.wide("{m}_{c}").assign(shift_0=odd, shift_1=1 - odd)).warnings
+    assert "'shift' tell the labels apart no better than chance" in warning
+
+
+def test_a_panel_of_several_models_stays_wide_and_says_so():
+    found = read(pd.concat([TWO.wide().assign(visit=each) for each in ("first", "second")]))
+    assert found.outputs.shape == (3, 320)
+    assert "--model-column visit" in found.data.notes[0]
 
 
 def test_where_two_readings_fit_the_user_is_asked():

@@ -42,7 +42,7 @@ def read_stata(content: bytes, request: Request) -> Table:
 def read_json(content: bytes, request: Request) -> Table:
     with request.reporting_damage("is not JSON with one record a line, or a list of records."):
         is_list = content[:200].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"[")
-        lines = filter(bytes.strip, io.BytesIO(content))
+        lines = filter(bytes.strip, content.splitlines())
         records = json.loads(content) if is_list else list(map(json.loads, lines))
         limits.check_shape(len(records), len(set().union(*records)), request.name, request.share)
         return table_of_frame(pd.json_normalize(records), request.name, request.share)
@@ -69,7 +69,7 @@ def table_of_frame(frame: object, name: str, share: float = 1) -> Table:
     """Keep numbers as they are, and spell the rest as a CSV file would."""
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"Pass a pandas DataFrame, not a {type(frame).__name__}.")
-    limits.check_shape(*frame.shape, name, share)
+    limits.check_shape(len(frame), len(frame.columns), name, share)
     index, columns, texts, nested = pd.RangeIndex(1, len(frame) + 1), [], set(), []
     for header, column in _flat_columns(frame):
         if column.dtype.kind in "fiu":

@@ -52,11 +52,13 @@ def _stem(first: str, second: str) -> str:
 
 
 def _reads_better(votes: Vector, second: Vector, column: Vector, labels: Indices | None) -> bool:
-    """The column could also be a probability of a common class, which never falls below half."""
+    """The column could also be a feature, or a probability that never falls below half."""
     if is_cut_from(votes, column):
         return False
     if labels is None or (labels >= 0).sum() < 20:
         return True
     known = (labels >= 0) & np.isfinite(second)
     errors = [np.mean((each - labels)[known] ** 2) for each in (second, column)]
-    return bool(errors[0] <= errors[1])
+    return bool(
+        errors[0] <= min(errors[1], 1.5 * np.var(labels[known])) or not np.ptp(labels[known])
+    )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from srm_core.errors import InputError, listing, require_one_of
+from srm_core.errors import InputError, listing
 from srm_core.readers.guessing import IDENTIFIER_WORDS, has_fractions, words_of
 from srm_core.readers.layouts.rows import (
     Arranged,
@@ -44,9 +44,10 @@ def joined_files(tables: Sequence[Table], roles: Roles) -> Arranged | None:
 
     # Beside the labels stand features, unless that file is like the others.
     others = [table for table in blocks.values() if table.name != cases.name]
-    own = [*cases.without(taken).cells, roles.target]
-    is_model = roles.models or all(each.present(own) for each in others)
-    if not is_model:
+    own = list(cases.without(taken).cells)
+    widths = [len(each.without(taken).cells.columns) for each in others]
+    is_alike = len(own) in widths and all(has_fractions(cases, name) for name in own)
+    if not (roles.models or is_alike or all(each.present([*own, roles.target]) for each in others)):
         blocks.pop(cases.stem, None)
     blocks = own_columns(blocks, taken) if blocks else {}
     if cases.stem in blocks:
@@ -56,9 +57,6 @@ def joined_files(tables: Sequence[Table], roles: Roles) -> Arranged | None:
             if not cases.find(name):
                 added = table.cells[[name]].set_axis(cases.cells.index)
                 cases = replace(cases, cells=pd.concat([cases.cells, added], axis="columns"))
-    if roles.target and not cases.find(roles.target):
-        headers = dict.fromkeys(name for table in tables for name in table.cells)
-        require_one_of(roles.target, headers, "column", listing(by_name, 5))
     notes = [note for table in tables for note in table.notes]
     is_indexed = all(table.index is not None for table in tables)
     how = quoted(keys) or ("their unnamed first column" if is_indexed else "position")

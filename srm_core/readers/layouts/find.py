@@ -70,7 +70,7 @@ def find_models(
             own = typed.iloc[rows][list(free.cells)]
         numbers = model_numbers(free, own, wanted)
         columns = Columns(free, own, numbers, classes, labels, roles.scale, wanted)
-        found = _named(_members(columns), block, table, wanted)
+        found = _named(_members(columns), block, table, wanted, len(arranged.blocks) == 1)
         members += [(member, columns) for member in found]
         used = {header for member in found for header in member.headers}
         unused += [name for name in table.without(roles.describing).cells if name not in used]
@@ -102,7 +102,9 @@ def _members(columns: Columns) -> list[Member]:
     return sorted(members, key=lambda member: places[member.headers[0]])
 
 
-def _named(members: list[Member], block: str, table: Table, wanted: set[str]) -> list[Member]:
+def _named(
+    members: list[Member], block: str, table: Table, wanted: set[str], is_only_block: bool
+) -> list[Member]:
     def is_named(member: Member) -> bool:
         return not wanted.isdisjoint(map(folded, [member.name, *member.headers]))
 
@@ -111,7 +113,8 @@ def _named(members: list[Member], block: str, table: Table, wanted: set[str]) ->
     named = []
     for member in members:
         own = member.name or (table.stem if len(members) == 1 else member.headers[-1])
-        name = block if block and len(members) == 1 else f"{block} {own}".strip()
+        name = own if is_only_block and not own.isdecimal() else f"{block} {own}".strip()
+        name = block if block and len(members) == 1 else name
         if not wanted or folded(name) in wanted:
             named.append(replace(member, name=name))
     return named

@@ -21,7 +21,7 @@ from srm_core.readers.layouts.rows import (
 from srm_core.readers.options import Option
 from srm_core.readers.roles import Roles
 from srm_core.readers.table import Table, quoted
-from srm_core.readers.values import class_key
+from srm_core.readers.values import category_names, class_key
 from srm_core.study.periods import are_periods
 
 SLACK = 1.1  # a few missing or repeated rows must not hide the layout: they are reported
@@ -39,11 +39,14 @@ def long_table(tables: Sequence[Table], roles: Roles) -> Arranged | None:
     by_class = [name for name in levels if _holds_classes(table, name, roles)][:1]
     by_model = [name for name in levels if name not in by_class]
     if by_model and not roles.model_columns and not _names_models(table, by_model, roles):
-        raise InputError(
+        finding = (
             f"{table.name} has each case once for every value of {quoted(by_model)}. If those are "
             f"models, add {Option.MODEL_COLUMN.set_to(by_model)}. If the rows are separate cases, "
-            f"add {Option.IGNORE.set_to(by_model)}."
         )
+        if by_class or _is_one_model(table, roles):
+            raise InputError(f"{finding}add {Option.IGNORE.set_to(by_model)}.")
+        # Its columns already hold several models.
+        return Arranged(replace(table, notes=[*table.notes, f"{finding}as now read, all is well."]))
     table = replace(table, cells=table.cells[key_text(table, levels).str.strip() != ""])
     models = _split(table, by_model) if by_model else {"": table}
     limits.check_study(len(models), 0, 0, table.name)
@@ -154,7 +157,8 @@ class _Structure:
 
 
 def _split(table: Table, headers: Sequence[str]) -> dict[str, Table]:
-    parts = table.cells.groupby(key_text(table, headers).array, sort=False)
+    names = key_text(table, headers)
+    parts = table.cells.groupby(category_names(names, names).to_numpy(), sort=False)
     return {str(name): replace(table, cells=cells) for name, cells in parts}
 
 

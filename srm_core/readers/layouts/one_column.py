@@ -17,8 +17,16 @@ def one_column(columns: Columns, earlier: Sequence[Member]) -> Iterator[Member]:
         name: column.to_numpy()
         for name, column in columns.numbers.items()
         if columns.votes(name) is None
-        and (columns.is_wanted(name) or _belongs_with(earlier, column.to_numpy(), columns))
     }
+    if earlier:
+        # Some tools write the features too. Then nothing tells one of them from one more model.
+        has_features = not all(((own >= 0) & (own <= 1)).all() for own in values.values())
+        values = {
+            name: own
+            for name, own in values.items()
+            if columns.is_wanted(name)
+            or (not has_features and _belongs_with(earlier, own, columns))
+        }
     # `lgbm_yes` and `xgb_yes` say which label they predict, but `run_1` and `run_0` do not.
     said = [
         label
@@ -33,9 +41,7 @@ def one_column(columns: Columns, earlier: Sequence[Member]) -> Iterator[Member]:
 
 def _belongs_with(earlier: Sequence[Member], values: Vector, columns: Columns) -> bool:
     """Beside models that were told by their structure, a lone column must look like one more."""
-    if not earlier:
-        return True
-    if len(columns.classes) != 2 or not ((values >= 0) & (values <= 1)).all():
+    if len(columns.classes) != 2:
         return False
     scores = [each.scores(columns.classes[1]) for each in earlier]
     derived = (form for own in scores for form in (own, 1 - own, np.maximum(own, 1 - own)))

@@ -26,9 +26,11 @@ def hard_votes(columns: Columns, earlier: Sequence[Member]) -> Iterator[Member]:
                     f"is a model of its own, name all the models in {Option.MODELS}."
                 )
                 continue
-            if earlier and not is_number:
+            # Beside whole models, text or 0 and 1 may as well be a feature.
+            if any(each.values.ndim == 2 or not is_number for each in earlier):
                 continue
         taken.append(header)
+        classes: Sequence[str]
         if is_number and len(columns.classes) == 2 and columns.numbers[header].between(0, 1).all():
             values, classes = columns.numbers[header].to_numpy(), ()
         else:

@@ -22,7 +22,6 @@ TASKS = {"classification": "Classes", "regression": "Numbers"}
 POOLS = {"even": "Generalists", "specialists": "Specialists"}
 SCALES = {"probabilities": "Probabilities", "percentages": "Percentages", "logits": "Logits"}
 MARKS = {".": "Point: 1,234.5", ",": "Comma: 1.234,5"}
-MANY_NUMBERS = 20  # a target with more is first offered as amounts
 
 
 class Form:
@@ -104,7 +103,7 @@ class Form:
             return
         column = self.columns[target]
         is_amount = not column.is_classes or self.preview.arrays == "predictions"
-        task = "regression" if is_amount or column.distinct > MANY_NUMBERS else "classification"
+        task = "regression" if is_amount else "classification"
         if column.is_number and column.distinct > 2:
             about = "Classes are predicted with probabilities. Numbers make it regression."
             look = {"required": True, "disabled": not column.is_classes}
@@ -235,18 +234,26 @@ class Form:
     def _scale(self) -> None:
         if self.roles.task == "regression":
             return
-        row = st.container(horizontal=True, vertical_alignment="bottom", gap="medium")
+        first, second, _ = st.columns(3)
         about = "Percentages run to 100. Logits are scores before the softmax or the sigmoid."
         guess, target = self.outputs.scale, self.roles.target
         scale = self._ask(
-            row.segmented_control, "The numbers are", guess, SCALES, about, required=True
+            first.segmented_control,
+            "The numbers are",
+            guess,
+            SCALES,
+            about,
+            required=True,
+            wrap=True,
         )
         self._set(scale=scale)
         labels = [label for label in self.columns[target].counts if label != BLANK]
         if len(labels) == 2 and not self.outputs.name_classes:
             about = "The label that each model's one column predicts."
-            look = {"placeholder": "The label that sorts last", "width": 280, "index": None}
-            chosen = self._ask(row.selectbox, "Probability of", None, labels, about, target, **look)
+            look = {"placeholder": "The label that sorts last", "index": None}
+            chosen = self._ask(
+                second.selectbox, "Probability of", None, labels, about, target, **look
+            )
             self._set(positive=chosen)
 
     def _layout(self, free: list[str]) -> None:

@@ -1,5 +1,6 @@
 """`precompute predictions`, against `Study.from_arrays` on the same synthetic numbers."""
 
+import io
 import re
 
 import numpy as np
@@ -168,6 +169,26 @@ def test_doubtful_predictions_get_a_note_and_clean_ones_do_not(precompute, tmp_p
     notes = [each for each in notes if not re.match(r"Read \d models × 200 rows", each)]
     notes.remove("Read each model's column as its prediction of 'dog'.")
     assert [message in note for note in notes] == [True] * bool(message)
+
+
+def test_predict_combines_new_predictions_by_name(precompute, tmp_path):
+    frame_of(3).to_csv(tmp_path / "p.csv", index=False)
+    precompute(RUN)
+    frame_of(3).iloc[:, :1:-1].to_csv(tmp_path / "new.csv", index=False)
+    scored = pd.read_csv(io.StringIO(precompute("predict out new.csv --lam 0.1")[1].out))
+    weights = solve(Study.open(tmp_path / "out"), 0.1).weights
+    expected = np.tensordot(weights, arrays_of(3)["probabilities"], axes=1)
+    assert_allclose(scored.iloc[:, 2:], expected, atol=1e-5)
+
+
+def test_bare_arrays_get_a_line_that_works(precompute, tmp_path):
+    arrays = arrays_of(2)
+    np.save(tmp_path / "oof.npy", arrays["probabilities"][..., 1])
+    np.save(tmp_path / "y.npy", arrays["labels"])
+    np.save(tmp_path / "shops.npy", arrays["environments"])
+    message = precompute("predictions oof.npy shops.npy y.npy --target churn --out out")[1].err
+    assert precompute(message.split("srm-precompute ")[-1])[0] == 0
+    assert_allclose(Study.open(tmp_path / "DIR").predictions("fit"), arrays["probabilities"])
 
 
 def test_too_many_models(precompute, tmp_path, monkeypatch):

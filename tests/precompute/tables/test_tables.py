@@ -16,7 +16,8 @@ from precompute.bundled import wages
 from precompute.tables.encoding import Encoding
 from precompute.tables.from_file import design_from_file
 from precompute.tables.pools import plan_pool
-from srm_core import Study, solve
+from srm_core import Study, recommend, solve
+from srm_core.readers.destinations import read_destination_files
 from srm_core.readers.features import graph_features
 from srm_core.study import BUNDLED
 from tests.support.commands import precompute, srm_lab  # noqa: F401
@@ -187,6 +188,68 @@ def test_predict_names_what_does_not_match(table, precompute, srm_lab, tmp_path)
         status, printed = precompute(f"predict {options} new.csv")
         assert (status, bool(printed.out)) == (expected, not expected)
         assert message in printed.err
+
+
+def test_regression_is_trained_scored_and_applied(table, precompute, tmp_path):
+    table = table.assign(churn=(40 + 10 * table["age<30"]).round() + np.arange(500) % 3)
+    table.to_csv(tmp_path / "sales.csv", index=False)
+    design = design_from_file(
+        tmp_path / "sales.csv", target="churn", environment="year", seed=0, task=None
+    )
+    assert len(design.labels.names) == table["churn"].nunique()
+    assert any("--task regression" in note for note in design.notes)
+    assert precompute(f"{TABLE} --holdout 2019 --task regression")[0] == 0
+    study, new = Study.open(tmp_path / "out"), table[table["year"] == 2019]
+    assert_array_equal(study.labels(), new["churn"])
+    expected = solve(study).predict(study.predictions())
+    assert np.mean((expected - new["churn"]) ** 2) < 0.2 * new["churn"].var()
+    new.to_csv(tmp_path / "new.csv", index=False)
+    scored = pd.read_csv(io.StringIO(precompute("predict out new.csv")[1].out))
+    assert_allclose(scored["prediction"], expected, rtol=1e-6)
+
+
+def test_a_blank_holdout_is_the_destination_and_members_read_back(table, precompute, tmp_path):
+    is_new = table["year"] == 2019
+    table.assign(churn=table["churn"].mask(is_new)).to_csv(tmp_path / "sales.csv", index=False)
+    assert "--unordered" in precompute(f"{TABLE} --holdout 2019 --keep-inputs")[1].err
+    study = Study.open(tmp_path / "out")
+    assert (study.ordered, list(study.splits), study.destination.labels) == (
+        True,
+        ["test-id"],
+        None,
+    )
+
+    table[is_new].to_csv(tmp_path / "new.csv", index=False)
+    with pytest.raises(ValueError, match="--members"):
+        read_destination_files([tmp_path / "new.csv"], study)
+    precompute("predict out new.csv --members --out members.csv")
+    destination, _ = read_destination_files([tmp_path / "members.csv"], study)
+    assert_allclose(destination.predictions, study.destination.predictions, atol=1e-6)
+    assert_allclose(destination.features, study.destination.features, atol=1e-6)
+    assert list(destination.labels) == table["churn"][is_new].tolist()
+
+    plan = recommend(study, destination)
+    plan.save(tmp_path / "plan.json")
+    scored = pd.read_csv(io.StringIO(precompute("predict out new.csv --plan plan.json")[1].out))
+    assert_allclose(scored.iloc[:, 2:], plan.predict(destination.predictions), atol=1e-5)
+    assert "another study" in precompute("predict adult new.csv --plan plan.json")[1].err
+
+
+def test_dates_are_rounded_to_periods_and_serial_numbers_are_pointed_out(table, tmp_path):
+    def design(days, **roles):
+        table.assign(year=days).to_excel(path, index=False)
+        return design_from_file(path, target="churn", environment="year", seed=0, **roles)
+
+    path, days = tmp_path / "sales.xlsx", pd.date_range("2022-01-01", periods=500)
+    with pytest.raises(ValueError, match="--period"):
+        design(days)
+    by_month = design(days, period="month", holdout=["2023-04.."])
+    assert_array_equal(by_month.evaluation["test-ood"], np.flatnonzero(days >= "2023-04-01"))
+    assert by_month.is_ordered
+    assert not design(days, period="year", ordered=False).is_ordered
+    serial = design(44197 + 365 * (np.arange(500) % 2))
+    assert serial.groupings["year"].names == ("44197", "44562")
+    assert "spreadsheet dates" in serial.notes[0]
 
 
 def test_row_sets_are_disjoint_and_complete(table, tmp_path):
