@@ -23,6 +23,8 @@ def named_classes(data: LabelledTable, members: Sequence[Member]) -> list[str]:
     named = {class_key(name): name for member in members for name in member.classes}
     if not named:
         return []
+    if len(named) == 1 and not all(member.classes for member in members):
+        return _with_positive_last(data, _ignoring_case(labels))
     if len(named) == 1:
         return [*(name for name in labels if class_key(name) not in named), *named.values()]
     # forest:cat fixes the order, as it always has. Other headers leave it to the labels.
@@ -115,10 +117,10 @@ def _more_than_two(data: LabelledTable) -> InputError:
     rarest = np.bincount(found.codes[found.codes >= 0]).argmin()
     amounts = f" If the labels are amounts, {Option.ADD_REGRESSION}."
     return InputError(
+        "One column a model, or a label with its confidence, covers two classes, but "
         f"{data.label_at(found, int(rarest))} is one of {len(found.names)} labels "
-        f"({listing(found.names, 5)}), but one column a model, or a label with its confidence, "
-        "covers two classes. Correct the label, or give each model a column per class, with "
-        "headers that end in the labels, such as forest:cat."
+        f"({listing(found.names, 5)}). Give each model a column per class, with headers that end "
+        "in the labels, such as forest:cat (in PyCaret: raw_score=True), or correct a wrong label."
         + amounts
         * (data.typed[data.roles.target].dtype.kind == "f")
     )

@@ -89,4 +89,4 @@ def _named_columns(table: Table) -> Table:
 
 
 def table_from_frame(frame: object) -> Table:
-    return with_iso_dates(_named_columns(typed.table_of_frame(frame, "the DataFrame")))
+    return with_iso_dates(_named_columns(typed.table_of_frame(frame, "frame")))

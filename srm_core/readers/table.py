@@ -26,7 +26,7 @@ class Table:
 
     @property
     def stem(self) -> str:
-        return stem_of(self.name) if "." in self.name or " " not in self.name else "model"
+        return stem_of(self.name)
 
     def find(self, name: str) -> str | None:
         """Return the header that `name` means, whatever its case and padding."""

@@ -126,7 +126,7 @@ def useless_models(outputs: Outputs, labels: Indices) -> Iterator[str]:
     truth = (truth - truth.mean(axis=0)).ravel()
     shares = (probabilities_of(own[rows].astype(float)) for own in outputs.logits)
     agreement = np.array([correlation((own - own.mean(axis=0)).ravel(), truth) for own in shares])
-    pvalues = scipy.special.ndtr(-agreement * np.sqrt(len(rows)))
+    pvalues = np.vectorize(NormalDist().cdf)(-agreement * np.sqrt(len(rows)))
     if pvalues.min() < CLEAR_LEVEL and (pvalues > LEVEL).any():
         yield (
             f"The values of {_named(outputs.models, pvalues > LEVEL)} tell the labels apart no "

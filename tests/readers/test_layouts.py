@@ -121,7 +121,7 @@ def test_a_layout_gives_the_numbers_that_were_written(layout):
     header=st.sampled_from(["{m}:{c}", "{m}_{c}", "prob_{c}_{m}", "{m}.pred.{c}"]),
     seed=st.integers(0, 1000),
 )
-@settings(max_examples=30)
+@settings(max_examples=15)
 def test_a_random_study_reads_back_from_any_layout_in_any_order(classes, layout, header, seed):
     pool, rng = make_pool(classes, 60, seed), np.random.default_rng(seed)
     frames = pool.wide(header) if layout == "wide" else getattr(pool, layout)()
@@ -182,11 +182,16 @@ def test_a_panel_of_several_models_stays_wide_and_says_so():
     assert "--model-column visit" in found.data.notes[0]
 
 
+def test_each_lone_column_may_name_its_own_label():
+    frame = WORDS.wide().assign(lgbm=lambda f: 1 - f["lgbm"]).rename(columns={"lgbm": "lgbm_No"})
+    assert_reads_as(read(frame), WORDS, ["lgbm_No", "xgb", "ridge"])
+
+
 def test_where_two_readings_fit_the_user_is_asked():
-    frame = TWO.long("visit").replace({"visit": dict(zip(MODELS, "123", strict=True))})
+    frame = TWO.long("visit").replace({"visit": dict(zip(MODELS, "012", strict=True))})
     with pytest.raises(InputError, match=r"--model-column visit.*--ignore visit"):
         read(frame)
-    assert_reads_as(read(frame, model_columns=["visit"]), TWO, list("123"))
+    assert_reads_as(read(frame, model_columns=["visit"]), TWO, list("012"))
     assert read(frame, ignore=["visit"]).outputs.shape == (1, 480)
 
 

@@ -168,7 +168,16 @@ def _holds_classes(table: Table, name: str, roles: Roles) -> bool:
     if not (target := table.find(roles.target)):
         return bool(words_of(name) & {"class", "label"})
     labels, values = (set(map(class_key, table.text(each).unique())) for each in (target, name))
-    return labels - {""} <= values
+    if not all(each.isdecimal() for each in values) or words_of(name) & {"class", "label"}:
+        return labels - {""} <= values
+    # Seeds and trials are numbered like classes, but their probabilities do not sum to 1.
+    free = table.without([*roles.describing, *roles.ignore])
+    shares = _numbers(free.cells[[each for each in free.cells if has_fractions(free, each)]])
+    return labels - {""} <= values and bool((abs(shares.mean() * len(values) - 1) < 1e-3).any())
+
+
+def _numbers(cells: pd.DataFrame) -> pd.DataFrame:
+    return cells.astype(str).replace(",", ".", regex=True).apply(pd.to_numeric, errors="coerce")
 
 
 def _names_models(table: Table, by_model: list[str], roles: Roles) -> bool:
@@ -184,6 +193,5 @@ def _is_one_model(table: Table, roles: Roles) -> bool:
     """Say whether a row has one prediction: a single fraction, or fractions that sum to 1."""
     free = table.without([*roles.describing, *roles.ignore])
     headers = [name for name in free.cells if has_fractions(free, name)]
-    first = free.cells[headers].head(20).astype(str).replace(",", ".", regex=True)
-    sums = first.apply(pd.to_numeric, errors="coerce").sum(axis=1)
+    sums = _numbers(free.cells[headers].head(20)).sum(axis=1)
     return len(headers) < 2 or bool(np.allclose(sums, 1, atol=0.02))

@@ -27,16 +27,12 @@ def one_column(columns: Columns, earlier: Sequence[Member]) -> Iterator[Member]:
             if columns.is_wanted(name)
             or (not has_features and _belongs_with(earlier, own, columns))
         }
-    # `lgbm_yes` and `xgb_yes` say which label they predict, but `run_1` and `run_0` do not.
-    said = [
-        label
-        for label in columns.classes
-        if not label.isdecimal()
-        and len(columns.classes) == 2
-        and all(re.search(rf"[\W_]{re.escape(folded(label))}\)?$", folded(each)) for each in values)
-    ]
+    # `lgbm_yes` and `xgb_no` say which label they predict, but `run_1` and `model_b` do not.
+    labels = [each for each in columns.classes if len(each) > 1 and not each.isdecimal()]
+    labels = sorted(labels, key=len) if len(columns.classes) == 2 else []
     for name, own in values.items():
-        yield Member(name, [name], own, sorted(said, key=len)[-1:])
+        said = [c for c in labels if re.search(rf"[\W_]{re.escape(folded(c))}\)?$", folded(name))]
+        yield Member(name, [name], own, said[-1:])
 
 
 def _belongs_with(earlier: Sequence[Member], values: Vector, columns: Columns) -> bool:
