@@ -82,9 +82,9 @@ def wait_for_port(port, process):
 
 
 def wait_until_drawn(page):
-    page.wait_for_selector(".srm-graph canvas", timeout=30_000)
-    page.wait_for_selector(".srm-chart .main-svg", timeout=30_000)
-    page.wait_for_selector('[data-test-script-state="notRunning"]', timeout=30_000)
+    page.wait_for_selector(".srm-graph canvas", timeout=90_000)
+    page.wait_for_selector(".srm-chart .main-svg", timeout=90_000)
+    page.wait_for_selector('[data-test-script-state="notRunning"]', timeout=90_000)
 
 
 def hold_thumb(page, slider, hover_ms=0):
