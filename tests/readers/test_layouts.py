@@ -115,6 +115,7 @@ def test_a_layout_gives_the_numbers_that_were_written(layout):
     assert not found.warnings
 
 
+@pytest.mark.slow
 @given(
     classes=st.sampled_from([[0, 1], ["no", "yes"], [1, 2, 3], ["a b", "c", "d", "e-f"]]),
     layout=st.sampled_from(["wide", "long", "longer", "files"]),

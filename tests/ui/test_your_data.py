@@ -110,6 +110,7 @@ def command_of(app):
     return app.code[0].value
 
 
+@pytest.mark.slow
 def test_an_unclear_target_is_asked_for_and_the_answer_outlasts_a_change_of_page():
     pool = make_pool()
     frame = pool.wide().rename(columns={"y": "renewed"}).assign(ridge=pool.hard(2))
@@ -123,6 +124,7 @@ def test_an_unclear_target_is_asked_for_and_the_answer_outlasts_a_change_of_page
     assert not open_app("your_data").code
 
 
+@pytest.mark.slow
 def test_dates_are_offered_by_period_and_too_many_stores_get_a_reason():
     frame = make_pool(rows=480).wide().drop(columns="site")
     frame = frame.assign(day=pd.date_range("2022-01-01", periods=480), store=np.arange(480) % 120)
@@ -134,6 +136,7 @@ def test_dates_are_offered_by_period_and_too_many_stores_get_a_reason():
     assert not app.error
 
 
+@pytest.mark.slow
 def test_several_files_are_joined_and_a_problem_blocks_the_build():
     files = make_pool().files()
     given = [(f"{n}.csv", f.to_csv(index=False).encode(), "text/csv") for n, f in files.items()]

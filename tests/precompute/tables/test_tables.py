@@ -190,6 +190,7 @@ def test_predict_names_what_does_not_match(table, precompute, srm_lab, tmp_path)
         assert message in printed.err
 
 
+@pytest.mark.slow
 def test_regression_is_trained_scored_and_applied(table, precompute, tmp_path):
     table = table.assign(churn=(40 + 10 * table["age<30"]).round() + np.arange(500) % 3)
     table.to_csv(tmp_path / "sales.csv", index=False)
@@ -208,6 +209,7 @@ def test_regression_is_trained_scored_and_applied(table, precompute, tmp_path):
     assert_allclose(scored["prediction"], expected, rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_blank_holdout_is_the_destination_and_members_read_back(table, precompute, tmp_path):
     is_new = table["year"] == 2019
     table.assign(churn=table["churn"].mask(is_new)).to_csv(tmp_path / "sales.csv", index=False)
