@@ -10,5 +10,7 @@ def require_extra(extra: str, *modules: str) -> None:
     if missing := [module for module in modules if find_spec(module) is None]:
         raise InputError(
             f"This needs {listing(missing)}, which {'is' if len(missing) == 1 else 'are'} not "
-            f"installed. In the project's folder, run: pip install -e '.[{extra}]'"
+            f"installed. In the project's folder, run: pip install -e '.[{extra}]'\n"
+            "If `make run` installed SRM Lab, run this instead: "
+            f".venv/bin/python scripts/install.py .venv --extra {extra}"
         )
