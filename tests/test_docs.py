@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 import srm_core
 from precompute.cli import make_app
 from srm_core.cli.commands import app as lab
+from tests.support.evolving import small_table
 
 ROOT = Path(__file__).parents[1]
 OUTSIDE = [ROOT / "README.md", ROOT / "CONTRIBUTING.md"]
@@ -82,6 +83,22 @@ def test_the_tutorial_runs_and_says_what_it_shows(capsys):
 def test_an_example_runs(script, capsys):
     runpy.run_path(str(script))
     assert re.search(r"\d\.\d", capsys.readouterr().out.splitlines()[-1])
+
+
+@pytest.mark.slow
+def test_the_commands_for_a_table_run_as_printed():
+    table = small_table().rename(columns={"label": "churned"})
+    table["year"] += 1
+    table.to_csv("sales.csv", index=False)
+    new = table.drop(columns="churned").assign(customer=range(len(table)))
+    for name in ("new.csv", "next-year.csv"):
+        new.to_csv(name, index=False)
+    for page in ("docs/how-to/tables.md", "docs/how-to/deploy.md"):
+        for app, words in commands_in("".join(code for _, code in blocks_in(page, "sh"))):
+            output = output_of(app, words)
+            if words[0] == "solve":
+                Path("weights.json").write_text(output, encoding="utf-8")
+    assert len(Path("scored.csv").read_text(encoding="utf-8").splitlines()) == 1 + len(table)
 
 
 def test_every_command_parses():
