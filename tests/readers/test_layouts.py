@@ -65,6 +65,7 @@ WHOLE = {
     "long under any header": (THREE, THREE.long("candidate")),
     "long without an identifier": (TWO, TWO.long("candidate").drop(columns="id")),
     "long with folds and notes": (TWO, TWO.long().assign(fold=np.arange(480) % 5, run="first")),
+    "long with each model's score": (TWO, TWO.long().assign(auc=np.repeat([0.8, 0.7, 0.9], 160))),
     "long by model and class": (THREE, THREE.longer()),
     "files": (THREE, THREE.files()),
     "files with their labels": (TWO, {m: TWO.known.join(TWO.own(n)) for n, m in enumerate(MODELS)}),
@@ -202,6 +203,8 @@ def without_row(frames, name, row):
 
 BAD = {
     "add --ignore fold age spend": TWO.wide().assign(fold=np.arange(160) % 5, age=40, spend=9.5),
+    "'ridge' lacks 120": TWO.long("which").iloc[np.r_[:240, 320:360]],
+    "models in 'which'": TWO.long("which").drop(columns="id").sample(frac=1, random_state=0),
     "add --percent": TWO.known.join(100 * TWO.wide()[MODELS]),
     r"'xgb' lacks 1 \('c010'\); 'ridge' repeats 1 \('c005'\)": pd.concat(
         [TWO.long().drop(index=170), TWO.long().loc[[325]]]

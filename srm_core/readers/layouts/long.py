@@ -95,7 +95,9 @@ class _Structure:
         for keys in self._keys() if choices[-1] else ():
             cases = self._count(keys)
             for levels in filter(None, choices):
-                is_full = cases * self._count(levels) <= 1.5 * self.rows
+                # With one prediction a row, models that cover unequal cases must be found too.
+                gaps = 5 if len(levels) == 1 and _is_one_model(self.table, self.roles) else 1.5
+                is_full = cases * self._count(levels) <= gaps * self.rows
                 if is_full and self._count([*keys, *levels]) * SLACK >= self.rows:
                     return keys, levels
         for levels in [self.asked] if self.asked else [[name] for name in self.levels]:
@@ -103,7 +105,7 @@ class _Structure:
                 return shared, levels
         if self.asked and self.roles.ids:
             return self.table.columns(self.roles.ids), self.asked
-        named = [name for name in self.levels[:1] if words_of(name) & MODEL_WORDS]
+        named = [name for name in self.levels if self._could_name_models(name)][:1]
         if levels := self.asked or (named if _is_one_model(self.table, self.roles) else []):
             raise InputError(
                 f"Nothing in {self.table.name} shows which rows of the models in {quoted(levels)} "
@@ -111,6 +113,15 @@ class _Structure:
                 f"same rows in the same order. If it names no models, put it in {Option.IGNORE}."
             )
         return None
+
+    def _could_name_models(self, name: str) -> bool:
+        """Say whether its header says so, or each value has just the same labels and places."""
+        if words_of(name) & MODEL_WORDS:
+            return True
+        cells, sizes = self._joined(self.fixed), np.bincount(self._joined([name]))
+        if np.ptp(sizes) or cells.max() < 3:
+            return False
+        return not np.ptp(pd.crosstab(cells, self.codes[name]).to_numpy(), axis=1).any()
 
     def _keys(self) -> Iterator[list[str]]:
         """Yield columns whose values repeat, each always with the same label and environment."""
@@ -123,7 +134,7 @@ class _Structure:
         for extra in ([], self.table.present(self.roles.environments)):
             for keys in ([name, *extra] for name in free):
                 cases = self._count(keys)
-                is_repeated = LEAST_CASES <= cases <= self.rows / 1.5
+                is_repeated = LEAST_CASES <= cases <= self.rows / 1.2
                 if is_repeated and self._count([*keys, *self.fixed]) <= SLACK * cases:
                     yield keys
 

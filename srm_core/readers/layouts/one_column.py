@@ -6,9 +6,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from srm_core.arrays import Vector
+from srm_core.readers.guessing import words_of
 from srm_core.readers.layouts.columns import Columns, Member, correlation
-from srm_core.readers.table import folded
+from srm_core.readers.options import Option
+from srm_core.readers.table import folded, quoted
 
+INTERVAL_WORDS = {"lower", "upper", "lwr", "upr", "resid", "residual", "residuals"}
 AGREEMENT = 0.2  # the least correlation of two models of one target
 
 
@@ -17,6 +20,7 @@ def one_column(columns: Columns, earlier: Sequence[Member]) -> Iterator[Member]:
         name: column.to_numpy()
         for name, column in columns.numbers.items()
         if columns.votes(name) is None
+        and (columns.classes or columns.is_wanted(name) or not words_of(name) & INTERVAL_WORDS)
     }
     if earlier:
         # Some tools write the features too. Then nothing tells one of them from one more model.
@@ -27,6 +31,11 @@ def one_column(columns: Columns, earlier: Sequence[Member]) -> Iterator[Member]:
             if columns.is_wanted(name)
             or (not has_features and _belongs_with(earlier, own, columns))
         }
+    if earlier and (added := [name for name in values if not columns.is_wanted(name)]):
+        columns.notes.append(
+            f"Took {quoted(added)} for more models. If they are features, name them in "
+            f"{Option.FEATURES} or {Option.IGNORE}."
+        )
     # `lgbm_yes` and `xgb_no` say which label they predict, but `run_1` and `model_b` do not.
     labels = [each for each in columns.classes if len(each) > 1 and not each.isdecimal()]
     labels = sorted(labels, key=len) if len(columns.classes) == 2 else []

@@ -91,5 +91,12 @@ def own_columns(tables: Mapping[str, Table], taken: Sequence[str]) -> dict[str, 
         if others
         and all(each.find(name) and not differences(first, each, name).any() for each in others)
     ]
-    dropped = [*taken, *(shared if shared != free else [])]
+    # A model's score or running time is one value in all of its rows.
+    shared += [
+        name
+        for name in free
+        if len(first.cells) > 1
+        and all(name in each.cells and each.cells[name].nunique() == 1 for each in tables.values())
+    ]
+    dropped = [*taken, *(shared if set(shared) != set(free) else [])]
     return {model: table.without(dropped) for model, table in tables.items()}

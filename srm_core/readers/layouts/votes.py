@@ -28,6 +28,10 @@ def hard_votes(columns: Columns, earlier: Sequence[Member]) -> Iterator[Member]:
                 continue
             # Beside whole models, text or 0 and 1 may as well be a feature.
             if any(each.values.ndim == 2 or not is_number for each in earlier):
+                columns.notes.append(
+                    f"Left out {header!r}, which could be a feature or a model's hard votes. If it "
+                    f"is a model, name all the models in {Option.MODELS}."
+                )
                 continue
         taken.append(header)
         classes: Sequence[str]
