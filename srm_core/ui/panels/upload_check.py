@@ -79,14 +79,14 @@ def _first_rows(form: Form, reading: Reading) -> None:
     """Show the first rows, under what each column will be used for."""
     preview, roles, table = form.preview, form.roles, form.preview.sample
     is_table, is_settled = form.command == "table", bool(reading.models)
-    uses = {
+    uses: dict[str, str] = {
         # A model's column per class keeps its header, or gains its class, in a long table.
         **{name.rpartition(":")[0]: "model" for name in reading.used},
         **dict.fromkeys(reading.used if is_settled else form.outputs.columns, "model"),
         **dict.fromkeys(roles.ignore, "left out"),
         **reading.keys,
         **dict.fromkeys(roles.features, "feature"),
-        roles.group: "groups",
+        roles.group or "": "groups",
         **dict.fromkeys(roles.environments, "environment"),
         roles.target: "target",
     }

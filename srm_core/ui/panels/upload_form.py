@@ -282,7 +282,7 @@ class Form:
     def options(self) -> list[str]:
         """Return the command's options for these choices."""
         roles = self.roles
-        given = {
+        given: dict[str, Sequence[str | None]] = {
             "target": [roles.target],
             "task": [roles.task],
             "environment": roles.environments,
