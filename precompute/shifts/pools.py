@@ -69,7 +69,7 @@ def _train(case: Case) -> dict[str, Any]:
     is_kept = (is_source & ~is_training) | (codes == held_out)
 
     is_regression = case.task == "regression"
-    names, labels = ([], given) if is_regression else np.unique(given, return_inverse=True)
+    names, labels = (given[:0], given) if is_regression else np.unique(given, return_inverse=True)
     training = features[is_training], labels[is_training], environments[is_training]
     models, predictors, trained_on = zip(*_members(case.pool, *training, len(names)), strict=True)
     outputs = np.array([predict(features[is_kept]) for predict in predictors], dtype=float)

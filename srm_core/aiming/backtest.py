@@ -1,17 +1,18 @@
 """What the whole procedure scores on sources that it is not shown, beside plain averaging."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from scipy.special import ndtri
 
 from srm_core.aiming.few_labels import adjust
 from srm_core.aiming.procedure import Choice
 from srm_core.aiming.sources import Sources
 from srm_core.arrays import Vector
 from srm_core.metrics.bootstrap import row_counts
-from srm_core.metrics.difference import Difference, percentile_interval, trial_interval
+from srm_core.metrics.difference import TAILS, Difference, percentile_interval, trial_interval
 from srm_core.study import Split, Study
 from srm_core.study.scores import Predictor, predict
 from srm_core.tasks import TASKS
@@ -30,6 +31,7 @@ class Trial:
     scored_rows: int
     plan_loss: float
     uniform_loss: float
+    error: float  # the standard error of `saved`, from chance in those rows
 
     @property
     def saved(self) -> float:
@@ -43,8 +45,12 @@ def mean_saving(trials: list[Trial]) -> Difference | None:
     savings: Vector = np.array([each.saved for each in trials])
     if len(savings) < 2:
         return None
+    # A few environments can agree by luck, but they vary at least as much as their rows make them.
     found = trial_interval(savings)
-    return replace(found, high=min(found.high, 100.0))  # no more than all of a loss can be saved
+    least = ndtri(TAILS[1]) * np.linalg.norm([each.error for each in trials]) / len(trials)
+    reach = max(found.high - found.estimate, float(least))
+    # No more than all of a loss can be saved.
+    return Difference(found.estimate, found.estimate - reach, min(found.estimate + reach, 100.0))
 
 
 def backtest(sources: Sources, choices: Mapping[int, Choice], labelled: int) -> list[Trial]:
@@ -89,6 +95,10 @@ def _trial(
         order = random.permutation(len(rows))
         adjusted = adjust(sources.link, choice, rows[order[:labelled]])
         scored = rows[order[unscored:]]
-        losses.append([sources.loss(each, scored) for each in (adjusted, choice.averaging)])
+        shares = scored.weights / scored.weights.sum()
+        ours, theirs = (sources.row_losses(each, scored) for each in (adjusted, choice.averaging))
+        whole = max(theirs @ shares, 1e-300)
+        error = np.linalg.norm(shares * (ours - ours @ shares / whole * theirs)) / whole
+        losses.append([ours @ shares, theirs @ shares, round(100 * error, 9)])
     name = sources.grouping.environments[code]
     return Trial(name, labelled, len(rows) - unscored, *np.mean(losses, axis=0).tolist())

@@ -47,7 +47,7 @@ class Plan:
         >>> study = Study.open("wages-late-1")
         >>> plan = recommend(study, ordered=True)
         >>> plan.predict(study.predictions("test-ood")).shape[1], list(plan.backtest)
-        (2, ['labelled_rows', 'scored_rows', 'plan_loss', 'uniform_loss', 'saved'])
+        (2, ['labelled_rows', 'scored_rows', 'plan_loss', 'uniform_loss', 'error', 'saved'])
     """
 
     summary: str
@@ -66,7 +66,7 @@ class Plan:
         """What the same procedure scored on each past period or left-out place.
 
         The losses are log losses or squared errors, and `saved` is the percentage of plain
-        averaging's loss that the plan saved.
+        averaging's loss that the plan saved. `error` is its standard error over the rows.
         """
         from pandas import DataFrame  # slow to import, and planning does not need it
 

@@ -125,12 +125,14 @@ class Sources:
         return own_biases(self.link, scores, targets, self.all.weights[rows], counts)
 
     def loss(self, ensemble: Ensemble, rows: Rows) -> float:
-        """Return the mean of the task's loss, in the label's own unit."""
+        return float(self.row_losses(ensemble, rows) @ rows.weights / rows.weights.sum())
+
+    def row_losses(self, ensemble: Ensemble, rows: Rows) -> Vector:
+        """Return the task's loss, in the label's own unit."""
         mixed = np.tensordot(ensemble.weights, rows.members, axes=1)
         means = self.link.means(ensemble.recalibration(self.link.scores(mixed)))
         prediction = self.link.by_row(means) * self.unit + self.origin
-        errors = TASKS[self.study.task].loss(rows.labels, prediction)
-        return float(errors @ rows.weights / rows.weights.sum())
+        return TASKS[self.study.task].loss(rows.labels, prediction)
 
     def in_label_units(self, recalibration: Recalibration) -> Recalibration:
         shift = (1 - recalibration.slope) * self.origin

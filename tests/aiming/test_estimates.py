@@ -8,6 +8,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import DotProduct
 
 from srm_core import Destination, Study
+from srm_core.aiming.backtest import Trial, mean_saving
 from srm_core.aiming.bias_forecast import forecast_biases
 from srm_core.aiming.diagnosis import CAUSES, destination_side, diagnose, split_side
 from srm_core.aiming.recalibration import OwnBiases, fit_recalibration, own_biases
@@ -82,3 +83,8 @@ def test_without_labels_only_the_inputs_are_compared():
     found = diagnose(TASKS[study.task], split_side(study, study.fit), there)
     assert not found.uses_features and found.causes is None and found.base_rates[1] is None
     assert found.separation > 0.85
+
+
+def test_periods_that_agree_by_luck_do_not_give_a_narrow_interval():
+    found = mean_saving([Trial(name, 0, 200, 0.95, 1.0, error=6.0) for name in "abcd"])
+    assert [found.low, found.high] == pytest.approx([5 - 1.96 * 3, 5 + 1.96 * 3], abs=1e-3)

@@ -1,10 +1,12 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit, logit
 
 from srm_core import Destination, InputError, Plan, Study, recommend, solve
 from srm_core.aiming import sources
@@ -219,3 +221,13 @@ def test_the_recent_prior_fades_where_the_best_member_changes():
     assert solution.weights.argmax() == 2
     with pytest.raises(InputError, match="ordered=True"):
         solve(Study.from_arrays(**arrays), prior="recent")
+
+
+def test_the_frozen_plan_opens_and_predicts_by_its_formula():
+    path = Path(__file__).parents[1] / "frozen" / "v1-plan.json"
+    stored, plan = json.loads(path.read_bytes()), Plan.open(path)
+    slope, (first, second) = stored["recalibration"].values()
+    mean = np.dot(stored["weights"], [0.2, 0.5, 0.9])
+    expected = expit(slope * logit(mean) + second - first)
+    assert plan.predict([[0.2], [0.5], [0.9]])[0, 1] == pytest.approx(expected)
+    assert len(plan.backtest) == 2 and plan.reasons == stored["reasons"]
