@@ -34,7 +34,7 @@ def align(
     splits = [name for name in held_out_splits(source.design) if name.endswith("-ood")]
     if not splits:
         raise InputError("Alignment needs held-out environments. Evolve again with --holdout.")
-    grid = product(*map(dict.fromkeys, (clusterers, counts, starts)))
+    grid = product(dict.fromkeys(clusterers), dict.fromkeys(counts), dict.fromkeys(starts))
     paper = RunSettings.from_preset("paper", seed=seed)
     plans = [replace(paper, clusterer=name, clusters=k, start=start) for name, k, start in grid]
     for plan in tracked(plans, "Clustering"):  # first, so that an impossible k stops all training

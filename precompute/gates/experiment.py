@@ -92,7 +92,7 @@ def gate_ensemble(
     )
     seeds = tracked(range(seed, seed + SEEDS), f"Training {len(losses)} gates, {experts.name}")
     splits, samples = held_out_splits(design), _samples(design, seed)
-    shown = [sample.row_id for sample in samples]
+    shown: Indices = np.array([sample.row_id for sample in samples], dtype=np.intp)
     asked = {name: inputs[rows] for name, rows in {**splits, "samples": shown}.items()}
     by_cluster = [inputs[train[clusters.codes[train] == n]] for n in range(len(clusters.names))]
     gates: list[GateOutputs] = [
