@@ -123,7 +123,8 @@ def _scores(selection: Selection, found: Comparison, metric: Metric) -> Blocks:
     if np.isnan(found.score("srm", metric)):
         return
     if not found.srm_minus("uniform", metric).sign(metric):
-        yield Link("Then what should I deploy?", "recommend")
+        # Named, because Recommend opens on another study by itself.
+        yield Link("Then what should I deploy?", "recommend", {"study": selection.name})
 
     rows = [
         (METHODS[key].title, difference, METHODS[key].colour)

@@ -96,8 +96,9 @@ def test_an_undefined_metric_is_said_to_be_so():
 
 
 def test_only_a_verdict_of_no_difference_links_to_recommend(adult):
-    for metric, pages in {"accuracy": [], "f1": ["recommend"]}.items():
-        assert [each.page for each in page(adult, metric=metric) if isinstance(each, Link)] == pages
+    for metric, expected in {"accuracy": [], "f1": [("recommend", {"study": "s"})]}.items():
+        links = [each for each in page(adult, metric=metric) if isinstance(each, Link)]
+        assert [(each.page, each.fields) for each in links] == expected
 
 
 def test_the_benchmark_table_uses_a_given_prior_or_leaves_a_study_out():
