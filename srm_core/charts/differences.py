@@ -34,6 +34,7 @@ def forest_figure(
                 "mode": "markers",
                 "x": plottable([metric.scale * difference.estimate]),
                 "y": [position],
+                "cliponaxis": False,  # a difference of 0 lies on the edge
                 "marker": {
                     "color": colour,
                     "size": 11,

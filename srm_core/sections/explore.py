@@ -19,12 +19,18 @@ from srm_core.solver import Problem, Solution
 from srm_core.tasks import TASKS
 
 QUESTION = "How should these models be combined?"
+PURPOSE = (
+    "weights trained models for a place or period that they have not seen, by Structure-informed "
+    "Risk Minimization (SRM). Compare tests that against averaging, Recommend gives a plan to "
+    "deploy, and Learn teaches the ideas."
+)
 PEEKING = "Tuning the sliders by eye on these scores makes them look better than new data will."
 
 _shuffle_priors = shared(16)(structure.shuffle_priors)
 
 
 def page(selection: Selection) -> Blocks:
+    yield Text(f"{PURPOSE} Bring your own files to Your data.", lead="SRM Lab")
     yield from heading(QUESTION, selection)
     yield live.served(selection)
     yield from majority_warning(selection)
@@ -35,6 +41,7 @@ def page(selection: Selection) -> Blocks:
 
 
 def site_page(selection: Selection) -> Blocks:
+    yield Text(PURPOSE, lead="SRM Lab")
     yield from heading(QUESTION, selection)
     yield live.with_all_frames(selection)
     yield from majority_warning(selection)

@@ -15,7 +15,7 @@ from srm_core.study.periods import has_periods
 from srm_core.tasks import TASKS
 from srm_core.ui.state.studies import pick_study
 from srm_core.ui.state.url import UrlState
-from srm_core.ui.widgets.text import code, paragraph
+from srm_core.ui.widgets.text import code
 
 SHRINKAGES = (0.0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 MOST_SHARE = 1e6
@@ -30,12 +30,6 @@ SPLITS = {
 
 def sidebar_controls(url: UrlState, has_metric: bool = False) -> Selection:
     with st.sidebar:
-        paragraph(
-            "Structure-informed Risk Minimization (SRM) weights a pool of models for "
-            "environments that it has not seen.",
-            "note",
-            "SRM Lab.",
-        )
         name, study = pick_study(url)
         grouping = url.pick(
             st.selectbox,
