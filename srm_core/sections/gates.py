@@ -51,27 +51,29 @@ def site_page(selection: Selection) -> Blocks:
     if records.PART in (study := selection.study).parts:
         yield Heading(QUESTION, 1)
         yield Text(f"{study.description} {INTRODUCTION} {SPLITS_NOTE}", lead=f"{selection.title}.")
-        yield from gates(study, shows_rows=selection.is_bundled)
+        yield from gates(study, shows_rows=selection.is_bundled, name=selection.name)
 
 
-def gates(study: Study, shows_rows: bool = True) -> Blocks:
+def gates(study: Study, shows_rows: bool = True, name: str = "") -> Blocks:
+    """`name` is the study's, for the site, whose links keep no field by themselves."""
+    kept = {"study": name} if name else {}
     ensembles = read_gates(study)
     yield Choice(
         "experts",
         "Experts",
-        {name: name.capitalize() for name in ensembles},
-        lambda name: _ensemble(study, ensembles[name], shows_rows),
+        {key: key.capitalize() for key in ensembles},
+        lambda key: _ensemble(study, ensembles[key], shows_rows, kept),
         help="The fixed models that the gate weights: evolution's champion, or specialists that "
         "each saw a few clusters.",
     )
 
 
-def _ensemble(study: Study, results: GateResults, shows_rows: bool) -> Blocks:
+def _ensemble(study: Study, results: GateResults, shows_rows: bool, kept: dict[str, str]) -> Blocks:
     yield stated(best_gate_finding(results))
     ranked = ranked_gates(results, validation_split(results.scores))
     if (best := results.losses[results.names.index(ranked[0])]) in GRID:
         terms = {term: f"{value:g}" for term, value in zip(TERMS, best, strict=True)}
-        yield Link("Show that gate below", "gates", {"experts": results.name, **terms})
+        yield Link("Show that gate below", "gates", {**kept, "experts": results.name, **terms})
     yield Heading("One gate against another")
 
     def show(loss: Loss) -> Blocks:

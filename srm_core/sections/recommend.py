@@ -104,6 +104,11 @@ def verdict(advice: Advice) -> Blocks:
                 "fact",
                 "What really happened.",
             )
+        else:
+            yield Text(
+                "The plan is chosen without the held-out rows' labels. Compare scores every method "
+                "on them, so it can show in hindsight a gain that could not be foreseen."
+            )
 
 
 def details(advice: Advice) -> Blocks:

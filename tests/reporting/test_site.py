@@ -5,6 +5,7 @@ import pytest
 from srm_core import Study
 from srm_core.reporting.markup import Markup
 from srm_core.reporting.site import site_selections
+from srm_core.sections import gates
 from srm_core.sections.blocks import Choice, Component, Heading, Link, Text
 from tests.support.commands import srm_lab  # noqa: F401
 from tests.support.synthetic import synthetic_arrays
@@ -46,3 +47,9 @@ def test_names_stay_text_and_a_single_file_has_the_defaults():
     assert "<b>" not in alone + linked
     assert "variant b" in alone and "variant a" not in alone and "href" not in alone
     assert len(stored) == 2 and 'href="c"' in linked
+
+
+def test_a_link_within_gates_keeps_the_study():
+    *_, experts = gates.site_page(*site_selections(["adult-evolved"]))
+    link = next(each for each in experts.content("evolved") if isinstance(each, Link))
+    assert link.fields["study"] == "adult-evolved"

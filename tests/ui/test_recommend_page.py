@@ -40,3 +40,8 @@ def test_the_report_carries_the_plan_and_keeps_names_as_text():
     page = report_html(Selection("awkward", study, "test-ood", Settings()))
     assert recommend(study).summary in html.unescape(page)
     assert "What labels would buy" in page and "<b>bold</b>" not in page
+
+
+def test_a_plain_average_says_why_compare_may_disagree():
+    text = text_of(open_app("recommend", study="adult"))
+    assert "deploy the plain average" in text and "in hindsight" in text
