@@ -1,4 +1,4 @@
-"""From an upload to a download, and the offline report, in a real Chromium."""
+"""From an upload to a download, in a real Chromium."""
 
 import json
 
@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from srm_core import Study, solve
-from tests.browser.test_explore import NODES, browser, page  # noqa: F401
+from tests.browser.test_explore import browser, page  # noqa: F401
 from tests.precompute.predictions.test_predictions import MODELS, arrays_of, frame_of
 from tests.support.browsing import server, wait_until_drawn
 

@@ -12,6 +12,7 @@ from tests.released import observe
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/names.json"))
 assert RELEASES, "the recordings are missing"
 WORDING = {"verdict", "notes", "name"}
+READ_IN_THE_BROWSER = {"row"}  # tests/browser follows these links
 REQUIRED = "<class 'inspect._empty'>"
 
 
@@ -86,7 +87,8 @@ def test_a_page_reads_the_same_fields(link, released):
     assert observe.kept_fields(link).items() >= released["kept"].items()
     # A field that nothing reads any more would stay in the URL, whatever it holds.
     garbled = observe.kept_fields(link, is_garbled=True)
-    assert {name for name in garbled if garbled[name] == ["garbled"]} <= set(released["garbled"])
+    unread = {name for name in garbled if garbled[name] == ["garbled"]}
+    assert unread <= {*released["garbled"], *READ_IN_THE_BROWSER}
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)

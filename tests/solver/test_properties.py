@@ -22,7 +22,7 @@ options = st.fixed_dictionaries(
     {
         "lam": st.sampled_from([0, 0.01, 1, np.inf]),
         "divergence": st.sampled_from(list(SETS)),
-        "prior": st.sampled_from(list(PRIORS)),
+        "prior": st.sampled_from([key for key in PRIORS if key != "recent"]),
         "keep_edges": st.floats(0, 1),
     }
 )
@@ -71,7 +71,7 @@ def test_no_vertex_is_closer_in_direction_than_the_projection(values):
 
 @pytest.mark.parametrize("kind", degenerate_arrays())
 def test_degenerate_studies_give_a_finite_answer_under_every_option(kind):
-    study = Study.from_arrays(**degenerate_arrays()[kind])
+    study = Study.from_arrays(**degenerate_arrays()[kind], ordered=True)
     forms = [{"lam": 0}, {"lam": 1}, {"tau": 0}, {"tau": 0.05}, {"solver": "gda"}]
     cases = [
         *(

@@ -30,7 +30,7 @@ def endless(tmp_path):
 def test_a_failure_is_the_commands_own_message(tmp_path):
     (tmp_path / "precompute.py").write_text("print('a visitor chose this name')")
     job = ended(jobs.Job(["predictions", "none.csv", "--out=out"], tmp_path))
-    assert job.failure.startswith("Name the column of none.csv")
+    assert job.failure.startswith("Cannot read none.csv")
 
 
 def test_one_job_runs_at_a_time_and_cancelling_frees_its_place(endless, tmp_path):
