@@ -17,6 +17,7 @@ from srm_core.tasks import RiskAt
 
 CERTIFIED = 3 * TOLERANCE
 
+LEAST_TAU = 1e-100  # a smaller budget moves nothing, and dividing by it can overflow
 _loosest: WeakKeyDictionary[Game, Saddle] = WeakKeyDictionary()  # every τ of a slider asks
 
 
@@ -44,8 +45,8 @@ def loosest_saddle(game: Game) -> Saddle:
 
 def solve_budgeted(game: Game, tau: float, start: Saddle | None = None) -> Saddle:
     """Solve for τ. For a smooth set, find the λ whose solution spends exactly that budget."""
-    if tau in (0, np.inf):
-        return solve_penalised(game, 0.0 if tau else np.inf)
+    if not LEAST_TAU < tau < np.inf:
+        return solve_penalised(game, 0.0 if tau == np.inf else np.inf)
     if not game.uncertainty.is_smooth:
         return _solve_polyhedral(game, Form(tau=tau))
 

@@ -96,3 +96,10 @@ def test_degenerate_studies_give_a_finite_answer_under_every_option(kind):
     comparison = compare(study, Settings(), "cross-fit")
     for found in map(comparison.against_reference, (ACCURACY, WORST_GROUP, LOG_LOSS)):
         assert np.isfinite([[each.low, each.high] for each in found.values()]).all()
+
+
+@pytest.mark.parametrize("divergence", SETS)
+def test_a_vanishing_budget_keeps_the_prior(study, divergence):
+    solution = solve(study, tau=2.2e-313, divergence=divergence)
+    assert solution.converged
+    assert_allclose(solution.mixture, solution.prior)
