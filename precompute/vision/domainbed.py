@@ -119,6 +119,8 @@ def _with_split(
             "--holdout, leave those out, or add --select-runs to take only the runs that fit."
         )
     if is_split_given:
+        if foreign:  # their test_envs number other environments than these
+            _warn_of_unknown_training(collection, [each.name for each in foreign], 1)
         return design
     if not collection.is_folders:
         raise InputError(f"DomainBed splits folders, not lists. Give the folder, or {OWN_SPLIT}.")

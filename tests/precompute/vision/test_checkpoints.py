@@ -157,6 +157,18 @@ def test_a_leak_is_refused_by_name(read, tmp_path, other, message):
     assert not (tmp_path / "study").exists()
 
 
+def test_a_run_on_other_environments_is_pointed_out_in_a_list(build, read, folder, tmp_path):
+    lines = [
+        f"{file},{file.parent.name},{file.parts[-3]},{'val' if file.stem < '3' else 'train'}"
+        for file in sorted(folder.glob("*/*/*.png"))
+    ]
+    (listed := tmp_path / "list.csv").write_text(
+        "\n".join(["path,label,environment,split", *lines])
+    )
+    read(save_run(tmp_path / "model.pkl", domains=4, test_envs=[0]), source=listed)
+    assert "Nothing says what these trained on: model" in build.output
+
+
 def test_a_whole_sweep_gives_a_study_per_holdout_and_trial(build, read, folder, tmp_path):
     for place in range(3):
         for trial in range(2):
