@@ -203,6 +203,7 @@ def test_back_and_a_page_with_another_home_keep_the_study(page, address):
 LINKS = {
     "Explore": ("explore?lam=0.25", "#srm-lam-value:text-is('0.25')", ".srm-chart .main-svg"),
     "Compare": ("compare?lam=0.25", "#srm-lam-value:text-is('0.25')", ".srm-graph canvas"),
+    "Recommend": ("recommend?study=baseball", ".srm-finding:has-text('For 1997')", ".main-svg"),
     "Evolution": ("evolution?generation=7", ".readout:has-text('Generation 7')", ".srm-cells"),
     "Gates": ("gates?beta=1&gamma=0", ".srm-finding:has-text('the oob gate')", ".main-svg"),
     "Learn": ("learn?lesson=3", "h1:has-text('budget')", "input[type=range]"),
