@@ -20,7 +20,7 @@ def input_to_paint(page: Page, control: str, output: str) -> float:
     page.evaluate(WATCH, output)
     page.locator(control).first.focus()
     for press in range(PRESSES):
-        page.keyboard.press("ArrowRight")
+        page.keyboard.press("ArrowLeft" if press % 2 else "ArrowRight")  # some sliders are short
         page.wait_for_function(f"latencies.length > {press}", polling=50)
         page.wait_for_timeout(50)
     return median(page.evaluate("latencies"))

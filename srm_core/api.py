@@ -93,7 +93,7 @@ def read_settings(
     if not isinstance(study, Study):
         raise InputError(f"This needs a Study, not a {type(study).__name__}. Use Study.open(...).")
     for name in others:
-        require_one_of(name, vars(Settings()), "argument")
+        require_one_of(name, Settings.__dataclass_fields__, "argument")
     names = study.grouping(others.get("grouping")).environments
     if not isinstance(prior, str):
         prior = tuple(read_named_shares(prior, "prior", names, "environment").tolist())
