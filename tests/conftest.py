@@ -12,7 +12,7 @@ settings.load_profile("quick")
 os.environ["POT_BACKEND_DISABLE_PYTORCH"] = "1"  # or importing this oracle imports torch
 
 # Marked by folder, so that a run without a marker need not even import what the folder needs.
-MARKED_FOLDERS = {"browser": "browser", "vision": "torch", "gates": "torch"}
+MARKED_FOLDERS = {"browser": "browser", "vision": "torch", "gates": "torch", "ui": "slow"}
 
 
 def pytest_ignore_collect(collection_path, config):
