@@ -96,7 +96,6 @@ def _members(
 
     def boosted(depth: int, rate: float, rows: Any = slice(None)) -> Callable[[Matrix], Array]:
         settings: dict[str, Any] = {"max_depth": int(depth), "eta": rate}
-        settings |= {} if classes else {"objective": "reg:squarederror"}
         predict = train_booster(features[rows], labels[rows], classes, 60, settings).inplace_predict
         return (
             (lambda new: np.c_[1 - (second := predict(new)), second]) if classes == 2 else predict

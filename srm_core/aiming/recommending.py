@@ -109,12 +109,6 @@ class Planner:
             fingerprint(study),
         )
 
-    def backtest(self, destination: Destination | None) -> list[Trial]:
-        pool = self.sources.study.pool
-        return self._backtest(
-            len(read_destination(destination, pool).labelled) if destination else 0
-        )
-
     def predictor(self, ensemble: Ensemble) -> Predictor:
         """Return the function from the whole pool's predictions to an ensemble's."""
         sources, study = self.sources, self.sources.study

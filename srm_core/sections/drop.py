@@ -3,6 +3,7 @@
 import numpy as np
 
 from srm_core.aiming.diagnosis import LEAST_ROWS, Diagnosis, destination_side, diagnose, split_side
+from srm_core.aiming.recommending import own_destination
 from srm_core.caching import shared
 from srm_core.charts.text_table import TextTable
 from srm_core.metrics import Difference
@@ -54,7 +55,7 @@ def _diagnosis(study: Study, destination: Destination | None) -> Diagnosis | Non
 
 @shared(32)
 def _own_diagnosis(study: Study) -> Diagnosis | None:
-    return _diagnosis(study, None if "test-ood" in study.splits else study.destination)
+    return _diagnosis(study, own_destination(study))
 
 
 def _finding(found: Diagnosis, loss_name: str) -> str:

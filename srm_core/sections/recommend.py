@@ -171,7 +171,7 @@ def _recipe(advice: Advice) -> Blocks:
 
 
 def _backtest(advice: Advice) -> Blocks:
-    trials, noun = advice.planner.backtest(advice.destination), advice.planner.procedure.noun
+    trials, noun = advice.plan._trials, advice.planner.procedure.noun
     yield Heading("The backtest")
     if not trials:
         yield Text(f"A backtest needs at least two {noun}s to fit on.")

@@ -10,7 +10,7 @@ from srm_core.readers.options import worded_for
 from srm_core.solver import Settings
 from srm_core.study import Destination
 from srm_core.ui.state.jobs import is_read_only
-from srm_core.ui.state.studies import pick_study
+from srm_core.ui.state.studies import pick_grouping, pick_study
 from srm_core.ui.state.url import UrlState
 from srm_core.ui.widgets.text import paragraph
 
@@ -26,13 +26,7 @@ def study_controls(url: UrlState) -> Selection:
             "SRM Lab.",
         )
         name, study = pick_study(url, HOME)
-        grouping = url.pick(
-            st.selectbox,
-            "grouping",
-            "Environments",
-            {key: f"By {key} ({len(each.environments)})" for key, each in study.groupings.items()},
-            help="The periods or places that the plan learns from.",
-        )
+        grouping = pick_grouping(url, study, "The periods or places that the plan learns from.")
     return Selection(name, study, split_names(study)[0], Settings(grouping=grouping))
 
 

@@ -59,3 +59,8 @@ def pick_study(url: UrlState, home: str = "adult") -> tuple[str, Study]:
         **url.bind("study", name, switch),
     )
     return name, caches.open_study(folders[name])
+
+
+def pick_grouping(url: UrlState, study: Study, about: str) -> str:
+    titles = {key: f"By {key} ({len(each.environments)})" for key, each in study.groupings.items()}
+    return url.pick(st.selectbox, "grouping", "Environments", titles, help=about)

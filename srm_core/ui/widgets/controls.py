@@ -13,7 +13,7 @@ from srm_core.solver.settings import DEFAULT_LAM
 from srm_core.study import Study
 from srm_core.study.periods import has_periods
 from srm_core.tasks import TASKS
-from srm_core.ui.state.studies import pick_study
+from srm_core.ui.state.studies import pick_grouping, pick_study
 from srm_core.ui.state.url import UrlState
 from srm_core.ui.widgets.text import code
 
@@ -31,12 +31,8 @@ SPLITS = {
 def sidebar_controls(url: UrlState, has_metric: bool = False) -> Selection:
     with st.sidebar:
         name, study = pick_study(url)
-        grouping = url.pick(
-            st.selectbox,
-            "grouping",
-            "Environments",
-            {key: f"By {key} ({len(each.environments)})" for key, each in study.groupings.items()},
-            help="How the fitting rows are divided. Each environment is a node of the graph.",
+        grouping = pick_grouping(
+            url, study, "How the fitting rows are divided. Each environment is a node of the graph."
         )
         split = url.pick(
             st.selectbox,
