@@ -23,6 +23,10 @@ def listing(names: Iterable[object], most: int = 20) -> str:
     return ", ".join(words[:most]) + rest
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def require_one_of(name: object, known: Collection[str], what: str, where: str = "") -> None:
     """Raise an InputError that suggests the nearest known name, unless `name` is known."""
     if isinstance(name, str) and name in known:

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from precompute.progress import console
-from srm_core.errors import listing
+from srm_core.errors import counted, listing
 from srm_core.study import Study
 
 Out = Annotated[Path, Option(metavar="DIR", help="The app lists the folders in ./studies.")]
@@ -42,12 +42,9 @@ def save_study(study: Study, folder: Path, overwrite: bool, only_w2: bool = Fals
         study = replace(study, groupings=groupings)
     study.save(folder, overwrite=overwrite)
     splits = ", ".join(f"{len(split):,} {name}" for name, split in study.splits.items())
-    models, places = _counted(study.models, "model"), _counted(study.environments, "environment")
+    models = counted(len(study.models), "model")
+    places = counted(len(study.environments), "environment")
     return (
         f"Wrote {folder}: {models}, {places}, "
         f"{len(study.fit):,} fitting rows{' and ' if splits else ''}{splits}."
     )
-
-
-def _counted(names: list[str], noun: str) -> str:
-    return f"{len(names)} {noun}{'s' * (len(names) != 1)}"

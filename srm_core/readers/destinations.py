@@ -9,7 +9,7 @@ import pandas as pd
 import scipy  # loads a submodule at first use
 
 from srm_core.arrays import Array, Matrix
-from srm_core.errors import InputError, listing
+from srm_core.errors import InputError, counted, listing
 from srm_core.readers.features import Scaling, scaled
 from srm_core.readers.formats.arrays import Arrays
 from srm_core.readers.guessing import TARGET_WORDS, likeliest
@@ -22,7 +22,7 @@ from srm_core.readers.predictions import array_outputs
 from srm_core.readers.reading import file_names, read_bytes
 from srm_core.readers.roles import Roles
 from srm_core.readers.studies import COLUMNS
-from srm_core.readers.table import Table, counted, folded, quoted
+from srm_core.readers.table import Table, folded, quoted
 from srm_core.readers.values import (
     as_trained,
     class_key,

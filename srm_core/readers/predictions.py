@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from srm_core.arrays import Array, Mask
-from srm_core.errors import InputError
+from srm_core.errors import InputError, counted
 from srm_core.readers import warnings
 from srm_core.readers.classes import match_classes, named_classes, two_classes
 from srm_core.readers.formats.arrays import Arrays
@@ -22,7 +22,7 @@ from srm_core.readers.layouts.checking import (
 from srm_core.readers.layouts.find import Found, arrange, find_models, require_columns
 from srm_core.readers.options import Option
 from srm_core.readers.roles import Roles
-from srm_core.readers.table import Table, counted, folded, quoted
+from srm_core.readers.table import Table, folded, quoted
 from srm_core.readers.values import class_key
 from srm_core.study import checks
 from srm_core.study.building import Categories

@@ -96,9 +96,5 @@ def quoted(names: Iterable[object], most: int = 20) -> str:
     return listing((repr(str(name)) for name in names), most)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def folded(name: str) -> str:
     return " ".join(tidied(name).split()).casefold()

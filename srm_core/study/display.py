@@ -2,16 +2,16 @@
 
 from html import escape
 
-from srm_core.errors import listing
+from srm_core.errors import counted, listing
 from srm_core.study.contents import Contents
 
 
 def study_text(study: Contents) -> str:
     environments = next(iter(study.groupings.values())).environments
     counts = [
-        _counted(len(study.pool.models), "model"),
-        _counted(len(environments), "period" if study.ordered else "environment"),
-        _counted(len(study.fit), "fitting row"),
+        counted(len(study.pool.models), "model"),
+        counted(len(environments), "period" if study.ordered else "environment"),
+        counted(len(study.fit), "fitting row"),
     ]
     task = f"{len(study.pool.classes)} classes" if study.pool.classes else study.task
     return f"<Study of {', '.join(counts)}, {task}, splits {list(study.splits)}>"
@@ -39,7 +39,3 @@ def study_html(study: Contents) -> str:
     # The classes keep Jupyter from reading $…$ in a name as mathematics.
     caption = f"<caption>{escape(study.title or 'Study')}</caption>"
     return f'<table class="tex2jax_ignore mathjax_ignore">{caption}{rows}</table>'
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -8,7 +8,7 @@ import pandas as pd
 
 from srm_core import limits
 from srm_core.arrays import Indices
-from srm_core.errors import InputError, require_one_of
+from srm_core.errors import InputError, counted, require_one_of
 from srm_core.readers.layouts.columns import ColumnLayout, Columns, Member, model_numbers
 from srm_core.readers.layouts.confidence import with_confidence
 from srm_core.readers.layouts.files import joined_files
@@ -18,7 +18,7 @@ from srm_core.readers.layouts.per_class import per_class
 from srm_core.readers.layouts.rows import Arranged, RowLayout
 from srm_core.readers.layouts.votes import hard_votes
 from srm_core.readers.roles import Roles
-from srm_core.readers.table import Table, counted, folded, quoted
+from srm_core.readers.table import Table, folded, quoted
 from srm_core.readers.values import typed_columns
 
 ROW_LAYOUTS: tuple[RowLayout, ...] = (joined_files, long_table)

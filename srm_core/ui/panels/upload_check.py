@@ -7,10 +7,9 @@ from pathlib import Path
 import streamlit as st
 
 from srm_core.charts.text_table import TextTable
-from srm_core.errors import InputError, listing
+from srm_core.errors import InputError, counted, listing
 from srm_core.readers.options import worded_for
 from srm_core.readers.preview import Preview, Reading, preview_of, try_reading
-from srm_core.readers.table import counted
 from srm_core.ui import components
 from srm_core.ui.panels.upload_form import Form
 from srm_core.ui.state import uploads

@@ -9,11 +9,10 @@ import streamlit as st
 
 from srm_core import samples
 from srm_core.charts.wording import reading_notes
-from srm_core.errors import listing
+from srm_core.errors import counted, listing
 from srm_core.evaluation.held_out import split_names
 from srm_core.frames.selection import Selection
 from srm_core.readers.reading import SUFFIXES
-from srm_core.readers.table import counted
 from srm_core.sections import live
 from srm_core.solver import Settings
 from srm_core.study.files import MANIFEST
