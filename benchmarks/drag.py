@@ -10,16 +10,17 @@ from collections.abc import Iterator
 from itertools import cycle
 from statistics import median
 
-from playwright.sync_api import Browser, Page
+from playwright.sync_api import Browser, Page, ViewportSize
 
 from benchmarks.measure import Check
 from tests.support.browsing import chromium, hold_thumb, server, wait_until_drawn
 
 STUDIES = {"adult": "Adult", "wages-late-1": "24 years"}
 HOVER_MS, DRAG_SECONDS, PRESSES = 1000, 3, 30
+VIEWPORT: ViewportSize = {"width": 1440, "height": 1000}
 BARE_PAGE = """<input id="srm-bare" type="range" style="width: 300px"><p></p><script>
-    const input = document.querySelector("input");
-    input.oninput = () => (document.querySelector("p").textContent = input.value);
+    const input = document.querySelector("#srm-bare");
+    input.oninput = () => (input.nextSibling.textContent = input.value);
 </script>"""
 # Each frame rewrites the graph's description, in the same step as it draws the graph and bars.
 APP_OUTPUT, BARE_OUTPUT = ".srm-graph .canvas", "p"
@@ -43,10 +44,14 @@ WATCH = """(output) => {
         { subtree: true, childList: true, characterData: true, attributeFilter: ["aria-label"] },
     );
 }"""
+# What the app's page costs, before anything of ours is drawn.
+ADD_BARE_PAGE = """(html) => document.querySelector(".srm-live").before(
+    document.createRange().createContextualFragment(`<div id="bare">${html}</div>`),
+)"""
 
 
 def open_page(browser: Browser, address: str | None) -> Page:
-    page = browser.new_page(viewport={"width": 1440, "height": 1000})
+    page = browser.new_page(viewport=VIEWPORT)
     if address:
         page.goto(address)
         wait_until_drawn(page)
@@ -77,11 +82,22 @@ def measure(page: Page, slider: str) -> tuple[float, float]:
     return rate, median(page.evaluate("latencies"))
 
 
+def bare_latency_in_the_app(browser: Browser, address: str) -> float:
+    with browser.new_page(viewport=VIEWPORT) as page:
+        page.goto(address)
+        wait_until_drawn(page)
+        page.evaluate(ADD_BARE_PAGE, BARE_PAGE)
+        page.evaluate(WATCH, "#bare p")
+        return measure(page, "bare")[1]
+
+
 def run() -> Iterator[Check]:
     with server() as (address, _), chromium() as browser:
         bare = open_page(browser, None)
         bare_rate, bare_latency = measure(bare, "bare")
         bare.close()
+        least = bare_latency_in_the_app(browser, address)
+        print(f"  the bare page's input, put into the app's page, takes {least:.1f} ms to paint")
         for study, title in STUDIES.items():
             for slider in ("lam", "tau", "edges"):
                 page = open_page(browser, f"{address}/?study={study}")

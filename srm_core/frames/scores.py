@@ -68,11 +68,6 @@ def gap_card(solution: Solution) -> Card:
     )
 
 
-def time_card(seconds: float) -> Card:
-    detail = "Solved once, and kept for every visitor"
-    return _card("Solve time", f"{seconds * 1000:.1f} ms", "On the server", detail)
-
-
 @shared(32)
 def _uniform(selection: Selection) -> Outcomes[Split]:
     return outcomes_of(METHODS["uniform"].fit, selection.study, selection.settings, selection.split)

@@ -64,7 +64,7 @@ def frames_for(
 
 
 def _solve(scene: Selection, states: Sequence[State]) -> dict[State, Frame]:
-    frames = solve_frames(scene, states, BATCH_SECONDS, is_timed=True)
+    frames = solve_frames(scene, states, BATCH_SECONDS)
     solved = dict(zip(states, frames, strict=False))
     with _cache_lock:
         _cache().update({(scene, state): frame for state, frame in solved.items()})

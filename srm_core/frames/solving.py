@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
-from time import perf_counter, thread_time
+from time import perf_counter
 from typing import Any
 
 from srm_core.arrays import Vector
@@ -28,18 +28,17 @@ class _Solved:
     selection: Selection
     problem: Problem
     solution: Solution
-    seconds: float
 
 
 def solve_frames(
-    selection: Selection, states: Iterable[State], seconds: float = math.inf, is_timed: bool = False
+    selection: Selection, states: Iterable[State], seconds: float = math.inf
 ) -> list[Frame]:
     """Return the states' frames in order. After about `seconds`, the rest are left out."""
     frames: list[Frame] = []
     solved, deadline = _solve(selection, states), perf_counter() + seconds
     # Solutions that are scored together share work, but delay the look at the clock.
     while batch := list(islice(solved, TIMED_BATCH if seconds < math.inf else None)):
-        frames += _frames(batch, is_timed)
+        frames += _frames(batch)
         if perf_counter() > deadline:
             break
     return frames
@@ -47,7 +46,7 @@ def solve_frames(
 
 def asked_frame(selection: Selection) -> Frame:
     """Return the frame of the settings as they are, even with a λ of "auto"."""
-    return _frames([_Solved(selection, _problem(selection), selection.solution, 0.0)], False)[0]
+    return _frames([_Solved(selection, _problem(selection), selection.solution)])[0]
 
 
 def solution_numbers(selection: Selection) -> Frame:
@@ -66,24 +65,22 @@ def _problem(selection: Selection) -> Problem:
 def _solve(selection: Selection, states: Iterable[State]) -> Iterator[_Solved]:
     """Stops of one slider share a problem, and each starts from the nearest solved one."""
     for (form, _), run in groupby(states, lambda state: (state.form, state.edges)):
-        started, stops = thread_time(), list(run)
+        stops = list(run)
         problem = _problem(stops[0].applied_to(selection))
         solutions = problem.solve_stops(form, [state.value for state in stops])
         for state, solution in zip(stops, solutions, strict=True):
-            yield _Solved(state.applied_to(selection), problem, solution, thread_time() - started)
-            started = thread_time()
+            yield _Solved(state.applied_to(selection), problem, solution)
 
 
-def _frames(solved: Sequence[_Solved], is_timed: bool) -> list[Frame]:
+def _frames(solved: Sequence[_Solved]) -> list[Frame]:
     frames = []
     all_scores = scores.score([(each.selection, each.solution) for each in solved])
     for each, scored in zip(solved, all_scores, strict=True):
-        cards = [*scored.cards, scores.gap_card(each.solution)]
         frames.append(
             {
                 **_numbers(each.problem, each.solution),
                 "verdict": scored.verdict,
-                "cards": [*cards, scores.time_card(each.seconds)] if is_timed else cards,
+                "cards": [*scored.cards, scores.gap_card(each.solution)],
                 "notes": [*scored.notes, *each.solution.notes],
             }
         )

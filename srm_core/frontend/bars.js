@@ -1,14 +1,16 @@
 // The adversary's mixture against the prior, and the model weights, as bars.
-// They are plain HTML, because Plotly takes longer to redraw them than a frame lasts.
+// They are on a canvas, because Plotly takes longer to redraw them than a frame lasts.
 
 import { PRINT, downloadButtons } from "./downloads.js";
 import { setText, shape, svgFile } from "./drawing.js";
-import { element, percent } from "./shared.js";
+import { Canvas, asShapes } from "./marks.js";
+import { element, percent, watchLook } from "./shared.js";
 
-/** @import { Frame, Rows } from "./types.js" */
+/** @import { Frame, Mark, Rows } from "./types.js" */
 
 const COLOURS = { adversary: "#e69f00", weight: "#2b7fd0" };
-const FILE = { width: 620, names: 230, track: 320, row: 20, heading: 44 };
+const FILE = { width: 620, names: 230, row: 20, heading: 44 };
+const SHARE_WIDTH = 52;
 
 export class Bars {
   root = element("div", { class: "srm-shares" });
@@ -16,6 +18,11 @@ export class Bars {
   #lists = [];
   /** @type {number[]} */
   #unpruned = [];
+
+  constructor() {
+    const fit = () => this.#lists.forEach((list) => list.fit());
+    watchLook(this.root, fit, () => {});
+  }
 
   /**
    * @param {string[]} environments
@@ -36,6 +43,7 @@ export class Bars {
     });
     this.root.classList.toggle("dense", environments.length > 15);
     this.root.replaceChildren(...this.#lists.map((list) => list.root), buttons);
+    for (const list of this.#lists) list.fit();
   }
 
   /** @param {Pick<Frame, "mixture" | "prior" | "weights">} frame */
@@ -61,6 +69,9 @@ class BarList {
   /** @type {number[][]} */
   series = [];
   span = 1;
+  #canvas = new Canvas();
+  /** @type {number[]} The middle of each name, from the canvas's top. */
+  #middles = [];
 
   /**
    * @param {string} title
@@ -75,37 +86,62 @@ class BarList {
     this.kind = kind;
     this.labels = labels;
     this.spans = spans;
-    const marks = () => [kind, "prior", "unpruned"].slice(0, labels.length).map((each) => element("i", { class: each }));
-    this.keys = marks().map((mark, index) => element("span", {}, mark, labels[index]));
+    this.keys = labels.map((label, at) => element("span", {}, element("i", { class: [kind, "prior", "unpruned"][at] }), label));
     this.scale = element("span", { class: "span" });
-    this.items = names.map((name, index) => {
-      const [drawn, share] = [marks(), element("span", { class: "share" })];
-      const track = element("span", { class: "track" }, ...drawn);
-      const item = element("li", {}, element("span", { class: "name" }, name), " ", track, share, " ");
-      item.addEventListener("pointerenter", () => {
-        item.title = `${name}: ${this.series.map((each, at) => `${labels[at]} ${percent(each[index], 1)}`).join(", ")}`;
-      });
-      return { item, drawn, share };
+    // What a canvas holds is not drawn, but screen readers read it.
+    this.shares = names.map(() => element("span", { class: "share" }));
+    this.list = element("ul", { "aria-label": title }, ...names.map((name, index) => element("li", {}, name, " ", this.shares[index], " ")));
+    this.#canvas.element.append(this.list);
+    this.column = element("div", { "aria-hidden": "true" }, ...names.map((name) => element("div", { class: "name" }, name)));
+    const rows = element("div", { class: "rows" }, this.column, element("div", { class: "tracks" }, this.#canvas.element));
+    rows.addEventListener("pointermove", ({ clientY }) => {
+      const index = [...this.column.children].findIndex((name) => name.getBoundingClientRect().bottom >= clientY);
+      rows.title = index < 0 ? "" : `${names[index]}: ${this.series.map((each, at) => `${labels[at]} ${percent(each[index], 1)}`).join(", ")}`;
     });
-    this.list = element("ul", { "aria-label": title }, ...this.items.map(({ item }) => item));
+    // A font that arrives late wraps the names anew.
+    new ResizeObserver(() => rows.isConnected && this.fit()).observe(this.#canvas.element);
     const key = element("p", { class: "key" }, ...this.keys, this.scale);
-    this.root = element("section", {}, element("h4", {}, title), key, this.list);
+    this.root = element("section", {}, element("h4", {}, title), key, rows);
+  }
+
+  fit() {
+    this.#canvas.fit();
+    const { top } = this.column.getBoundingClientRect();
+    const boxes = [...this.column.children].map((name) => name.getBoundingClientRect());
+    this.#middles = boxes.map((box) => Math.round(box.top + box.height / 2 - top));
+    if (this.series.length) this.show(this.series);
   }
 
   /** @param {number[][]} series */
   show(series) {
-    if (series.length !== this.series.length) {
-      for (const marks of [this.keys, ...this.items.map(({ drawn }) => drawn)]) {
-        marks.forEach((mark, at) => (mark.hidden = at >= series.length));
-      }
-    }
+    if (series.length !== this.series.length) this.keys.forEach((key, at) => (key.hidden = at >= series.length));
     this.series = series;
     const longest = Math.max(...series.flat());
     this.span = this.spans.find((span) => span >= longest) ?? 1;
     setText(this.scale, `scale 0–${percent(this.span)}`);
-    this.items.forEach(({ drawn, share }, index) => {
-      series.forEach((values, at) => (drawn[at].style[at ? "left" : "width"] = percent(values[index] / this.span, 1)));
-      setText(share, percent(series[0][index], 1));
+    this.shares.forEach((share, index) => setText(share, percent(series[0][index], 1)));
+    this.#canvas.paint(this.#marks(4, this.#canvas.width, this.#middles, this.#canvas.look.ink));
+  }
+
+  /**
+   * @param {number} left
+   * @param {number} right
+   * @param {number[]} middles
+   * @param {string} ink
+   */
+  #marks(left, right, middles, ink) {
+    const track = right - left - SHARE_WIDTH;
+    return middles.flatMap((y, index) => {
+      const [bar, tick, ring] = this.series.map((values) => Math.round((track * values[index]) / this.span));
+      /** @type {Mark[]} */
+      const marks = [
+        { tag: "rect", x: left, y: y - 5, width: track, height: 10, fill: "rgba(128, 128, 128, 0.12)" },
+        { tag: "rect", x: left, y: y - 5, width: bar, height: 10, fill: COLOURS[this.kind] },
+        { tag: "rect", x: left + tick - 1, y: y - 6, width: 2, height: 12, fill: ink },
+        { tag: "text", text: percent(this.series[0][index], 1), x: right, y: y + 4, "font-size": 13, "text-anchor": "end", fill: ink },
+      ];
+      if (ring !== undefined) marks.push({ tag: "circle", cx: left + ring, cy: y, r: 3.25, stroke: ink, "stroke-width": 1.5 });
+      return marks;
     });
   }
 
@@ -115,25 +151,18 @@ class BarList {
   }
 
   shapes() {
-    const { names: left, track, row, heading } = FILE;
+    const { width, names: left, row, heading } = FILE;
     const key = this.series.map((_, at) => `${["Bars", "ticks", "rings"][at]}: ${this.labels[at]}`).join("; ");
-    const bars = this.names.flatMap((name, index) => {
-      const y = heading + row * (index + 0.5);
-      const [bar, tick, ring] = this.series.map((values) => (track * values[index]) / this.span);
+    const middles = this.names.map((_, index) => heading + row * (index + 0.5));
+    const names = this.names.map((name, index) => {
       const squeezed = name.length > 36 && { textLength: left - 16, lengthAdjust: "spacingAndGlyphs" };
-      return [
-        shape("text", { x: left - 8, y: y + 4, "text-anchor": "end", ...squeezed }, name),
-        shape("rect", { x: left, y: y - 5, width: track, height: 10, fill: "#eeeeee" }),
-        shape("rect", { x: left, y: y - 5, width: bar, height: 10, fill: COLOURS[this.kind] }),
-        shape("rect", { x: left + tick - 1, y: y - 7, width: 2, height: 14 }),
-        ...(ring === undefined ? [] : [shape("circle", { cx: left + ring, cy: y, r: 3.5, fill: "none", stroke: PRINT.ink })]),
-        shape("text", { x: left + track + 52, y: y + 4, "text-anchor": "end" }, percent(this.series[0][index], 1)),
-      ];
+      return shape("text", { x: left - 8, y: middles[index] + 4, "text-anchor": "end", ...squeezed }, name);
     });
     return [
       shape("text", { x: 10, y: 20, "font-size": 14, "font-weight": "bold" }, this.title),
       shape("text", { x: 10, y: 36 }, `${key}. Scale 0–${percent(this.span)}.`),
-      ...bars,
+      ...names,
+      ...asShapes(this.#marks(left, width - 14, middles, PRINT.ink)),
     ];
   }
 }

@@ -62,7 +62,8 @@ class Explore {
     this.cards = new Cards();
     this.failure = element("p", { class: "failure", role: "alert" });
     const middle = element("div", { class: "middle" }, this.graph.root, this.bars.root);
-    const { verdict, root: cards, notes } = this.cards;
+    const { root: cards, notes } = this.cards;
+    const verdict = element("div", { class: "verdict" }, this.cards.verdict);
     this.root = element("div", { class: "srm-live" }, this.sliders.root, this.failure, verdict, middle, cards, notes);
     root.replaceChildren(this.root);
     this.frames = this.#openScene(data);
@@ -132,15 +133,15 @@ class Explore {
   #draw() {
     const found = this.frames.get(this.state);
     const frame = found ?? this.#shown ?? this.data.frame;
-    this.sliders.follow(this.data.scales, this.state, frame, Boolean(found));
-    setAttribute(this.root, "aria-busy", `${!found}`);
-    setText(this.failure, found ? "" : this.frames.failure);
     if (frame !== this.#shown) {
       this.#shown = frame;
       this.graph.show(frame);
       this.bars.show(frame);
       this.cards.show(frame);
     }
+    this.sliders.follow(this.data.scales, this.state, frame, Boolean(found));
+    setAttribute(this.root, "aria-busy", `${!found}`);
+    setText(this.failure, found ? "" : this.frames.failure);
     this.frames.want([this.state, ...this.#statesAhead()]);
   }
 

@@ -1,15 +1,18 @@
 // The graph of environments. vis-network draws a pyvis network's edges and tooltips, which hold
-// still while λ moves. What moves on every frame lies over it, as SVG.
+// still while λ moves. What moves on every frame lies over it, on a canvas of its own.
 
-import { Discs, GREY, legendShapes } from "./discs.js";
+import { GREY, discMarks, labelSize, legendShapes } from "./discs.js";
 import { PRINT, downloadButtons } from "./downloads.js";
 import { setText, shape, svgFile } from "./drawing.js";
+import { Canvas, asShapes } from "./marks.js";
 import { placeNodes } from "./placement.js";
-import { element, percent, theme, watchLook } from "./shared.js";
+import { element, percent, watchLook } from "./shared.js";
 
+/** @import { Place } from "./discs.js" */
 /** @import { Page } from "./page.js" */
 /** @import { Masses, Network, Rows } from "./types.js" */
 
+const NARROW = 450;
 const OPTIONS = {
   physics: false,
   autoResize: false,
@@ -41,14 +44,14 @@ export default async function (root, page) {
 export class Graph {
   /** @type {any} */
   #vis;
-  /** @type {{ network: Network, discs: Discs, tips: HTMLElement[] } | undefined} */
+  /** @type {{ network: Network, places: Place[], tips: HTMLElement[] } | undefined} */
   #scene;
   /** @type {Masses | undefined} */
   #frame;
   #edgesDrawn = -1;
   #edgeLayer = element("div");
-  #discLayers = [shape("svg"), shape("svg")];
-  #canvas = element("div", { class: "canvas", role: "img" }, this.#edgeLayer, ...this.#discLayers);
+  #discs = new Canvas();
+  #canvas = element("div", { class: "canvas", role: "img" }, this.#edgeLayer, this.#discs.element);
   #legend = element("div", { class: "legend" });
   #flowKey = element("span", { hidden: "" }, element("i", { class: "flow" }), "mass moved");
 
@@ -62,10 +65,11 @@ export class Graph {
     watchLook(this.root, rearrange, () => this.#vis?.destroy());
     // The bars beside it set its height, and a longer legend takes some away.
     new ResizeObserver(() => {
-      if (this.root.isConnected && this.#scene?.discs.height !== this.#canvas.clientHeight) rearrange();
+      if (this.root.isConnected && this.#discs.height !== this.#canvas.clientHeight) rearrange();
     }).observe(this.#canvas);
     // vis-network would swallow the wheel, and the page could not be scrolled over the graph.
     this.#canvas.addEventListener("wheel", (event) => event.stopPropagation(), { capture: true, passive: true });
+    this.#canvas.addEventListener("pointerenter", () => this.#writeTips());
   }
 
   /**
@@ -74,18 +78,17 @@ export class Graph {
    */
   setNetwork(network) {
     this.#legend.replaceChildren(...legend(network), this.#flowKey);
-    const { clientWidth: width, clientHeight: height } = this.#canvas;
-    const look = theme(this.root);
-    const places = placeNodes(network.nodes, width, height, look.font, width < 450 ? 11 : 13);
-    const discs = new Discs(network, places, width, height, look);
-    this.#discLayers.forEach((layer, at) => layer.replaceChildren(discs.layers[at]));
+    this.#discs.fit();
+    const { width, height, look } = this.#discs;
+    const centred = placeNodes(network.nodes, width, height, look.font, labelSize(width < NARROW));
+    const places = centred.map(({ x, y }) => ({ x: x + Math.round(width / 2), y: y + Math.round(height / 2) }));
     const tips = network.nodes.map(({ title }) => element("span", {}, title));
-    this.#scene = { network, discs, tips };
+    this.#scene = { network, places, tips };
     this.#edgesDrawn = -1;
 
     this.#vis ??= new vis.Network(this.#edgeLayer, {}, OPTIONS);
     this.#vis.setData({
-      nodes: network.nodes.map(({ id }) => ({ id, ...places[id], title: tips[id] })),
+      nodes: network.nodes.map(({ id }) => ({ id, ...centred[id], title: tips[id] })),
       edges: network.edges,
     });
     this.#vis.setSize(`${width}px`, `${height}px`);
@@ -96,15 +99,11 @@ export class Graph {
   /** @param {Masses} frame */
   show(frame) {
     if (!this.#scene) return;
-    const { network, discs, tips } = this.#scene;
-    const { mixture, prior, risks, flows } = (this.#frame = frame);
-    discs.show(frame);
-    if (flows.length) this.#flowKey.hidden = false;
-    mixture.forEach((share, id) => {
-      const lines = [`${network.area[1]}: ${percent(share, 1)}`, `Prior p: ${percent(prior[id], 1)}`];
-      const risk = `Risk: ${risks[id].toPrecision(3)} ${network.unit}`;
-      setText(tips[id], [network.nodes[id].name, ...lines, risk, network.nodes[id].title].join("\n"));
-    });
+    const { network, places } = this.#scene;
+    this.#frame = frame;
+    this.#discs.paint(discMarks(network, places, frame, this.#discs.look, this.#discs.width < NARROW));
+    if (frame.flows.length) this.#flowKey.hidden = false;
+    if (this.#canvas.matches(":hover")) this.#writeTips();
     const count = frame.numbers.edges ?? 0;
     if (count !== this.#edgesDrawn) {
       this.#edgesDrawn = count;
@@ -116,17 +115,26 @@ export class Graph {
     this.#canvas.setAttribute("aria-label", describe(network, frame));
   }
 
+  #writeTips() {
+    if (!this.#scene || !this.#frame) return;
+    const [{ network, tips }, { mixture, prior, risks }] = [this.#scene, this.#frame];
+    mixture.forEach((share, id) => {
+      const lines = [`${network.area[1]}: ${percent(share, 1)}`, `Prior p: ${percent(prior[id], 1)}`];
+      const risk = `Risk: ${risks[id].toPrecision(3)} ${network.unit}`;
+      setText(tips[id], [network.nodes[id].name, ...lines, risk, network.nodes[id].title].join("\n"));
+    });
+  }
+
   #picture() {
     if (!this.#scene || !this.#frame) return "";
-    const { network, discs: { places, width, height } } = this.#scene;
-    const discs = new Discs(network, places, width, height, PRINT);
-    discs.show(this.#frame);
+    const [{ network, places }, { width, height }] = [this.#scene, this.#discs];
+    const marks = asShapes(discMarks(network, places, this.#frame, PRINT, width < NARROW));
+    const discs = shape("g", { "paint-order": "stroke", "stroke-linejoin": "round" }, ...marks);
     const lines = keptEdges(network, this.#edgesDrawn).map(({ from, to, width: thickness, color }) => {
       const look = { stroke: GREY, "stroke-width": thickness, opacity: color.opacity * faintness(this.#edgesDrawn) };
       return shape("line", { x1: places[from].x, y1: places[from].y, x2: places[to].x, y2: places[to].y, ...look });
     });
-    const edges = shape("g", { transform: `translate(${width / 2} ${height / 2})` }, ...lines);
-    return svgFile(width, height + 62, edges, ...discs.layers, ...legendShapes(network, this.#frame, height));
+    return svgFile(width, height + 62, ...lines, discs, ...legendShapes(network, this.#frame, height));
   }
 
   /** @returns {Rows} */

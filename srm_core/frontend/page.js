@@ -84,11 +84,12 @@ export class Page {
    * @param {Changes} changes
    */
   set(changes) {
+    const wasMoving = this.isMoving;
     Object.assign(this.#unwritten, changes);
     this.#path = location.pathname;
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#isPointerDown || this.#write(), REST_MS);
-    this.host.changed?.();
+    if (!wasMoving) this.host.changed?.();
     this.redraw();
   }
 

@@ -19,7 +19,7 @@ export interface Host {
   ask?(name: string, query: unknown): Promise<any>;
   /** Show these sentences in place of the last ones. */
   notify?(sentences: string[]): void;
-  /** Called when a control moves, and when the URL has been written. */
+  /** Called when a control starts to move, and when the URL has been written. */
   changed?(): void;
 }
 
@@ -103,3 +103,11 @@ export interface Network {
   /** What a disc's area stands for, in the legend and in a tooltip. */
   area: [string, string];
 }
+
+/** An SVG element's tag and attributes, of the few kinds that a canvas can paint too. */
+export type Mark = { fill?: string; stroke?: string; "stroke-width"?: number; "stroke-dasharray"?: string } & (
+  | { tag: "circle"; cx: number; cy: number; r: number; text?: undefined }
+  | { tag: "rect"; x: number; y: number; width: number; height: number; text?: undefined }
+  | { tag: "path"; d: string; text?: undefined }
+  | { tag: "text"; x: number; y: number; text: string; "font-size": number; "text-anchor": "middle" | "end" }
+);

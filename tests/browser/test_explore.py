@@ -6,6 +6,7 @@ from io import BytesIO
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
@@ -65,13 +66,18 @@ def download(page, button):
     return started.value.path().read_bytes()
 
 
+def graph_shapes(page, tag):
+    picture = ElementTree.fromstring(download(page, page.locator(".srm-graph").get_by_text("SVG")))
+    return picture.findall(f".//{{*}}{tag}")
+
+
 def weights_button(page):
     return page.get_by_test_id("stDownloadButton").filter(has_text="Weights (JSON)")
 
 
 def test_a_drag_redraws_while_the_mouse_is_down(page, address, adult):
     visit(page, address)
-    disc, radii = page.locator(".srm-graph circle").nth(2), set()
+    canvases, pictures = page.locator(".srm-graph .canvas > canvas, .srm-shares canvas"), set()
     move_to = hold_thumb(page, "lam")
     for share in (0.5, 0.25, 0):
         before = page.inner_text("#srm-lam-value")
@@ -80,8 +86,8 @@ def test_a_drag_redraws_while_the_mouse_is_down(page, address, adult):
         solution = solve(adult, lam=float(page.inner_text("#srm-lam-value")))
         expect(page.locator("#srm-tau-value")).to_have_text(number(solution.tau))
         expect(page.locator(WEIGHTS)).to_have_text(percentages(solution.weights))
-        radii.add(disc.get_attribute("r"))
-    assert len(radii) == 3
+        pictures.update(canvases.evaluate_all("all => all.map(each => each.toDataURL())"))
+    assert len(pictures) == 3 * 3
     assert "lam=" not in page.url
     expect(weights_button(page)).to_have_attribute("inert", "")
     expect(page.locator(".st-key-snippet")).to_have_attribute("inert", "")
@@ -154,7 +160,8 @@ def test_every_chart_downloads_what_it_shows(page, address, adult):
     assert_allclose(bars[bars.series == "weight w"].share, solution.weights, atol=1e-5)
     assert_allclose(risks[risks.model == "SRM"].iloc[:, 2], solution.risks, atol=1e-5)
     moved = graph[graph.quantity == "Mass moved"]
-    assert len(moved) == page.locator(".srm-graph .arrow").count()
+    arrows = [each for each in graph_shapes(page, "path") if each.get("fill") != "none"]
+    assert len(moved) == len(arrows)
     gains = [
         moved.value[moved.to == name].sum() - moved.value[moved.environment == name].sum()
         for name in solution.environments
@@ -180,7 +187,7 @@ def test_settings_follow_to_the_next_page_and_back(page, address):
     visit(page, f"{address}/?study=adult-even&lam=0.3")
     page.get_by_role("link", name="Compare").click()
     expect(page).to_have_url(f"{address}/compare?study=adult-even&lam=0.3")
-    expect(page.locator(".srm-graph canvas")).to_have_count(2)
+    expect(page.locator(".srm-graph .canvas > canvas")).to_have_count(2)
     page.focus("#srm-lam")
     page.keyboard.press("Home")
     expect(page.get_by_text("SRM, λ = 0.", exact=True)).to_be_visible()
@@ -239,10 +246,23 @@ def test_names_are_shown_as_typed(page, address):
     assert set(page.locator(".srm-chart .ytick").all_text_contents()) == set(AWKWARD_NAMES) - {
         "=1+1"
     }
-    box = page.locator(".srm-graph circle").nth(awkward_study().environments.index("<b>bold</b>"))
-    box = box.bounding_box()
-    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-    expect(page.locator(".vis-tooltip")).to_contain_text("<b>bold</b>")
+    disc = graph_shapes(page, "circle")[awkward_study().environments.index("<b>bold</b>")]
+    centre = {"x": float(disc.get("cx")), "y": float(disc.get("cy"))}
+    page.locator(".srm-graph .canvas").hover(position=centre)
+    expect(page.locator(".vis-tooltip")).to_contain_text(re.compile("<b>bold</b>.*Prior p", re.S))
+
+
+def test_the_bars_are_painted_to_scale_on_a_dense_screen(browser, address, adult):
+    page = browser.new_page(device_scale_factor=2)
+    visit(page, address)
+    pixels = page.locator(".srm-shares canvas").last.screenshot()
+    page.close()
+    is_bar = (np.array(Image.open(BytesIO(pixels)).convert("RGB")) == (43, 127, 208)).all(axis=2)
+    weights = solve(adult).weights
+    starts, ends = is_bar.argmax(axis=1), is_bar.shape[1] - is_bar[:, ::-1].argmax(axis=1)
+    rows = np.array_split(np.where(is_bar.any(axis=1), ends - starts, 0), len(weights))
+    lengths = np.array([each.max() for each in rows])
+    assert_allclose(lengths / lengths.sum(), weights, atol=0.01)
 
 
 def test_the_benchmark_table_downloads(page, address):

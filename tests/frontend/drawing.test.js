@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { Bars } from "../../srm_core/frontend/bars.js";
-import { Discs } from "../../srm_core/frontend/discs.js";
+import { discMarks } from "../../srm_core/frontend/discs.js";
 import { colourAt } from "../../srm_core/frontend/drawing.js";
 import { csv, figureRows } from "../../srm_core/frontend/numbers.js";
 import { SolverSliders } from "../../srm_core/frontend/solver_sliders.js";
@@ -15,19 +15,21 @@ test("the weights are text, and a name is never markup", () => {
   bars.setNames(["north", "south"], ["<b>a</b>", "b"], [0.5, 0.5]);
   bars.show({ mixture: [0.9, 0.1], prior: [0.5, 0.5], weights: [0.125, 0.875] });
   assert.equal(bars.root.querySelector('[data-shows="weights"]').textContent, "<b>a</b> 12.5% b 87.5% ");
-  assert.equal(bars.root.querySelector(".track .unpruned").hidden, true);
+  assert.equal(bars.root.querySelector(".key .unpruned").parentElement.hidden, true);
   bars.show({ mixture: [0.9, 0.1], prior: [0.6, 0.4], weights: [0.125, 0.875] });
-  assert.equal(bars.root.querySelector(".track .unpruned").hidden, false);
+  assert.equal(bars.root.querySelector(".key .unpruned").parentElement.hidden, false);
 });
 
 test("a disc's area grows evenly with its mass, and an arrow points where mass goes", () => {
   const network = { nodes: ["a", "b", "c"].map((label) => ({ label })), edges: [], colours: ["#000000", "#ffffff"], risks: [0, 1] };
-  const discs = new Discs(network, [{ x: 0, y: 0 }, { x: 0, y: 100 }, { x: 90, y: 0 }], 600, 400, {});
-  discs.show({ mixture: [0, 0.25, 0.75], risks: [0, 0.5, 2], flows: [[1, 0, 0.2]] });
-  const [none, quarter, rest] = discs.circles.map((circle) => circle.getAttribute("r") ** 2);
-  assert.ok(Math.abs((rest - none) / (quarter - none) - 3) < 0.05);
-  assert.equal(discs.circles[2].getAttribute("fill"), "rgb(255, 255, 255)");
-  assert.equal(discs.arrows.querySelector("polygon").getAttribute("transform"), "translate(0 100) rotate(-90)");
+  const places = [{ x: 0, y: 0 }, { x: 0, y: 100 }, { x: 90, y: 0 }];
+  const marks = discMarks(network, places, { mixture: [0, 0.25, 0.75], risks: [0, 0.5, 2], flows: [[1, 0, 0.2]] }, {}, false);
+  const circles = marks.filter(({ tag }) => tag === "circle");
+  const [none, quarter, rest] = circles.map(({ r }) => r ** 2);
+  assert.ok(Math.abs((rest - none) / (quarter - none) - 3) < 1e-9);
+  assert.equal(circles[2].fill, "rgb(255, 255, 255)");
+  const tip = marks.find(({ tag }) => tag === "path").d.split(" ")[3];
+  assert.equal(tip, "0.0,6.0"); // two pixels short of the empty disc's edge
   assert.equal(colourAt(["#000000", "#ff0000", "#ffffff"], 0.75), "rgb(255, 128, 128)");
 });
 

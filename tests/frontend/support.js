@@ -3,9 +3,11 @@ import { Window } from "happy-dom";
 /** Give the modules a fresh document, as a browser would. */
 export function openWindow() {
   const window = new Window({ url: "http://127.0.0.1/" });
-  const { document, location, XMLSerializer } = window;
+  const { document, location, XMLSerializer, ResizeObserver } = window;
   const addEventListener = window.addEventListener.bind(window);
-  Object.assign(globalThis, { document, location, XMLSerializer, addEventListener });
+  const getComputedStyle = window.getComputedStyle.bind(window);
+  Object.assign(document, { fonts: { ready: Promise.resolve() } });
+  Object.assign(globalThis, { document, location, XMLSerializer, ResizeObserver, addEventListener, getComputedStyle, devicePixelRatio: 1 });
   return { fire: (kind) => window.dispatchEvent(new window.Event(kind)) };
 }
 

@@ -1,0 +1,61 @@
+// Pictures that change on every frame, as lists of marks: painted on a canvas, or saved as SVG.
+// A canvas needs no styles or layout, which for a hundred elements take longer than a frame lasts.
+
+import { shape } from "./drawing.js";
+import { element, theme } from "./shared.js";
+
+/** @import { Mark } from "./types.js" */
+
+/** @param {Mark[]} marks */
+export const asShapes = (marks) => marks.map(({ tag, text = "", ...attributes }) => shape(tag, { fill: "none", ...attributes }, text));
+
+export class Canvas {
+  element = element("canvas");
+  width = 0;
+  height = 0;
+  look = { ink: "", paper: "", font: "" };
+  /** @type {Mark[]} */
+  #marks = [];
+  #size = 0;
+
+  /** Take on the size and the theme that the page gives it now. */
+  fit() {
+    [this.width, this.height] = [this.element.clientWidth, this.element.clientHeight];
+    this.element.width = Math.round(this.width * devicePixelRatio);
+    this.element.height = Math.round(this.height * devicePixelRatio);
+    this.#size = 0;
+    this.look = theme(this.element);
+    document.fonts.ready.then(() => this.paint(this.#marks));
+  }
+
+  /** @param {Mark[]} marks */
+  paint(marks) {
+    this.#marks = marks;
+    const pen = this.width ? this.element.getContext("2d") : null;
+    if (!pen) return;
+    pen.setTransform(this.element.width / this.width, 0, 0, this.element.height / this.height, 0, 0);
+    pen.clearRect(0, 0, this.width, this.height);
+    pen.lineJoin = "round";
+    for (const mark of marks) {
+      if (mark.fill) pen.fillStyle = mark.fill;
+      if (mark.stroke) {
+        pen.strokeStyle = mark.stroke;
+        pen.lineWidth = mark["stroke-width"] ?? 1;
+        pen.setLineDash(mark["stroke-dasharray"]?.split(" ").map(Number) ?? []);
+      }
+      if (mark.tag === "rect") {
+        pen.fillRect(mark.x, mark.y, mark.width, mark.height);
+      } else if (mark.tag === "text") {
+        if (mark["font-size"] !== this.#size) pen.font = `${(this.#size = mark["font-size"])}px ${this.look.font}`;
+        pen.textAlign = mark["text-anchor"] === "middle" ? "center" : "end";
+        if (mark.stroke) pen.strokeText(mark.text, mark.x, mark.y);
+        pen.fillText(mark.text, mark.x, mark.y);
+      } else {
+        const path = new Path2D(mark.tag === "path" ? mark.d : undefined);
+        if (mark.tag === "circle") path.arc(mark.cx, mark.cy, mark.r, 0, 2 * Math.PI);
+        if (mark.fill) pen.fill(path);
+        if (mark.stroke) pen.stroke(path);
+      }
+    }
+  }
+}
