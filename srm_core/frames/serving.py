@@ -14,7 +14,7 @@ from srm_core.frames.state import State
 
 MOST_NUMBERS = 3_000_000  # about 100 MB
 WORDS_AS_NUMBERS = 120  # what a frame's sentences and cards take up
-BATCH_SECONDS = 0.05  # a stop that a hand reaches next waits for the batch before it
+BATCH_SECONDS = 0.15  # a stop that a hand reaches next waits for the batch before it
 PRECEDENCE_SECONDS = 0.5
 
 _cache_lock = Lock()

@@ -34,14 +34,13 @@ def solve_frames(
     selection: Selection, states: Iterable[State], seconds: float = math.inf
 ) -> list[Frame]:
     """Return the states' frames in order. After about `seconds`, the rest are left out."""
-    frames: list[Frame] = []
-    solved, deadline = _solve(selection, states), perf_counter() + seconds
-    # Solutions that are scored together share work, but delay the look at the clock.
-    while batch := list(islice(solved, TIMED_BATCH if seconds < math.inf else None)):
-        frames += _frames(batch)
-        if perf_counter() > deadline:
-            break
-    return frames
+    solved, started = _solve(selection, states), perf_counter()
+    if seconds == math.inf:
+        return _frames(list(solved))
+    # Solutions that are scored together share work, so the first few set the size of one batch.
+    first = _frames(list(islice(solved, TIMED_BATCH)))
+    more = int(TIMED_BATCH * max(0, seconds / (perf_counter() - started) - 1))
+    return first + _frames(list(islice(solved, more)))
 
 
 def asked_frame(selection: Selection) -> Frame:

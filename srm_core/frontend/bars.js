@@ -118,9 +118,9 @@ class BarList {
     this.series = series;
     const longest = Math.max(...series.flat());
     this.span = this.spans.find((span) => span >= longest) ?? 1;
+    this.#canvas.paint(this.#marks(4, this.#canvas.width, this.#middles, this.#canvas.look.ink));
     setText(this.scale, `scale 0–${percent(this.span)}`);
     this.shares.forEach((share, index) => setText(share, percent(series[0][index], 1)));
-    this.#canvas.paint(this.#marks(4, this.#canvas.width, this.#middles, this.#canvas.look.ink));
   }
 
   /**

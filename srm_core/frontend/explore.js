@@ -135,8 +135,8 @@ class Explore {
     const frame = found ?? this.#shown ?? this.data.frame;
     if (frame !== this.#shown) {
       this.#shown = frame;
-      this.graph.show(frame);
       this.bars.show(frame);
+      this.graph.show(frame);
       this.cards.show(frame);
     }
     this.sliders.follow(this.data.scales, this.state, frame, Boolean(found));

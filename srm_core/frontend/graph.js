@@ -102,15 +102,15 @@ export class Graph {
     const { network, places } = this.#scene;
     this.#frame = frame;
     this.#discs.paint(discMarks(network, places, frame, this.#discs.look, this.#discs.width < NARROW));
-    if (frame.flows.length) this.#flowKey.hidden = false;
     if (this.#canvas.matches(":hover")) this.#writeTips();
+    if (frame.flows.length) this.#flowKey.hidden = false;
     const count = frame.numbers.edges ?? 0;
     if (count !== this.#edgesDrawn) {
       this.#edgesDrawn = count;
-      // Updating its data set would take longer than a frame. The version is pinned.
+      // Its data set takes longer than a frame to update, and `redraw` lays the page out. The version is pinned.
       this.#vis.body.edgeIndices = keptEdges(network, count).map(({ id }) => id);
+      this.#vis.body.emitter.emit("_redraw");
       this.#vis.canvas.frame.canvas.style.opacity = faintness(count);
-      this.#vis.redraw();
     }
     this.#canvas.setAttribute("aria-label", describe(network, frame));
   }

@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from hashlib import sha256
 from html import escape
 from pathlib import Path
@@ -110,7 +111,8 @@ def _study_choice(contents: Mapping[str, Blocks], titles: Mapping[str, str]) -> 
     listed = [titles[name] for name in contents]
     options = {name: titles[name] if listed.count(titles[name]) == 1 else name for name in contents}
     about = "A pool of trained models with its cached predictions."
-    return Choice("study", "Study", options, contents.__getitem__, help=about, control="menu")
+    choice = Choice("study", "Study", options, contents.__getitem__, help=about, control="menu")
+    return choice if len(options) > 1 else replace(choice, control="none")
 
 
 def _link(page: str, address: str, studies: list[str], is_current: bool) -> str:

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from srm_core import Study, solve
-from srm_core.frames import grid, scales, serving
+from srm_core.frames import grid, scales, serving, solving
 from srm_core.frames.selection import Selection
 from srm_core.frames.solving import solve_frames
 from srm_core.frames.state import State
@@ -81,3 +81,13 @@ def test_every_cell_of_the_grid_is_its_own_solution_and_equal_rows_are_solved_on
         for share, row in zip(edges["values"], rows[scale["name"]], strict=True):
             state = State(scale["name"], float(scale["values"][9]), float(share))
             assert_allclose(row[9]["mixture"], solved(study, state).mixture, atol=1e-4)
+
+
+def test_a_batch_fills_its_time_and_always_makes_progress(monkeypatch):
+    selection = select(synthetic_study(holdout=[0]))
+    states = [State("lam", float(lam)) for lam in range(30)]
+    counts = []
+    for seconds in (0.5, 3, 100):
+        monkeypatch.setattr(solving, "perf_counter", iter([0, 1]).__next__)
+        counts.append(len(solve_frames(selection, states, seconds)))
+    assert counts == [4, 12, 30]
