@@ -31,12 +31,14 @@ export function discMarks({ nodes, edges, colours, risks: [lowest, highest] }, p
     const d = `M${places[from].x},${places[from].y} ${places[to].x},${places[to].y}`;
     marks.push({ tag: "path", d, stroke: GREY, "stroke-width": 1.2, "stroke-dasharray": "3 5" });
   }
-  flows.toSorted((first, second) => first[2] - second[2]).forEach(([from, to, mass], rank) => {
+  const lightestFirst = flows.toSorted((first, second) => first[2] - second[2]);
+  for (const [from, to, mass] of lightestFirst) {
+    marks.push({ tag: "path", d: arrow(places[from], places[to], radii[to] + 2, scale * (0.6 + 5 * Math.sqrt(mass))), fill: FLOW });
+  }
+  for (const [from, to, mass] of lightestFirst.slice(-LABELLED_FLOWS)) {
     const [start, end] = [places[from], places[to]];
-    marks.push({ tag: "path", d: arrow(start, end, radii[to] + 2, scale * (0.6 + 5 * Math.sqrt(mass))), fill: FLOW });
-    if (rank < flows.length - LABELLED_FLOWS) return;
     marks.push(label(percent(mass, mass < 0.01 ? 1 : 0), (start.x + end.x) / 2, (start.y + end.y) / 2 + 4, 11));
-  });
+  }
   nodes.forEach((node, id) => {
     const look = node.held_out
       ? { fill: paper, "stroke-width": 2, "stroke-dasharray": "4 3" }

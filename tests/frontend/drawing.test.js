@@ -20,6 +20,13 @@ test("the weights are text, and a name is never markup", () => {
   assert.equal(bars.root.querySelector(".key .unpruned").parentElement.hidden, false);
 });
 
+test("no arrow covers the figure of another", () => {
+  const network = { nodes: ["a", "b"].map((label) => ({ label })), edges: [], colours: ["#000000", "#ffffff"], risks: [0, 1] };
+  const frame = { mixture: [0.5, 0.5], risks: [0, 1], flows: [[1, 0, 0.3], [0, 1, 0.2]] };
+  const marks = discMarks(network, [{ x: 0, y: 0 }, { x: 0, y: 100 }], frame, {}, false);
+  assert.deepEqual(marks.slice(0, 4).map(({ tag, text }) => text ?? tag), ["path", "path", "20%", "30%"]);
+});
+
 test("a disc's area grows evenly with its mass, and an arrow points where mass goes", () => {
   const network = { nodes: ["a", "b", "c"].map((label) => ({ label })), edges: [], colours: ["#000000", "#ffffff"], risks: [0, 1] };
   const places = [{ x: 0, y: 0 }, { x: 0, y: 100 }, { x: 90, y: 0 }];
