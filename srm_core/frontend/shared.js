@@ -10,12 +10,23 @@ export function element(tag, attributes = {}, ...children) {
 
 export const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
 
-/** Call `redraw` when the element's width or the theme changes, and `remove` once it is gone. */
+/** Call `redraw` when the element's width, the theme or the screen changes, and `remove` once it is gone. */
 export function watchLook(root, redraw, remove) {
   let width = null;
+  let density;
+  const watchDensity = () => {
+    density = matchMedia(`(resolution: ${devicePixelRatio}dppx)`);
+    density.onchange = () => {
+      density.onchange = null;
+      watchDensity();
+      if (root.clientWidth) redraw();
+    };
+  };
+  watchDensity();
   const observer = new ResizeObserver(() => {
     if (!root.isConnected) {
       observer.disconnect();
+      density.onchange = null;
       remove();
     } else if (root.clientWidth && root.clientWidth !== width) {
       if (width !== null) redraw();

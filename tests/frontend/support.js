@@ -6,8 +6,9 @@ export function openWindow() {
   const { document, location, XMLSerializer, ResizeObserver } = window;
   const addEventListener = window.addEventListener.bind(window);
   const getComputedStyle = window.getComputedStyle.bind(window);
+  const matchMedia = window.matchMedia.bind(window);
   Object.assign(document, { fonts: { ready: Promise.resolve() } });
-  Object.assign(globalThis, { document, location, XMLSerializer, ResizeObserver, addEventListener, getComputedStyle, devicePixelRatio: 1 });
+  Object.assign(globalThis, { document, location, XMLSerializer, ResizeObserver, addEventListener, getComputedStyle, matchMedia, devicePixelRatio: 1 });
   return { fire: (kind) => window.dispatchEvent(new window.Event(kind)) };
 }
 
