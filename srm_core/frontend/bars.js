@@ -3,7 +3,7 @@
 
 import { PRINT, downloadButtons } from "./downloads.js";
 import { setText, shape, svgFile } from "./drawing.js";
-import { Canvas, asShapes } from "./marks.js";
+import { Canvas, asShapes, printAs } from "./marks.js";
 import { element, percent, watchLook } from "./shared.js";
 
 /** @import { Frame, Mark, Rows } from "./types.js" */
@@ -22,6 +22,7 @@ export class Bars {
   constructor() {
     const fit = () => this.#lists.forEach((list) => list.fit());
     watchLook(this.root, fit, () => {});
+    printAs(this.root, () => this.#picture());
   }
 
   /**
@@ -101,7 +102,7 @@ class BarList {
     // A font that arrives late wraps the names anew.
     new ResizeObserver(() => rows.isConnected && this.fit()).observe(this.#canvas.element);
     const key = element("p", { class: "key" }, ...this.keys, this.scale);
-    this.root = element("section", {}, element("h4", {}, title), key, rows);
+    this.root = element("section", {}, element("h2", {}, title), key, rows);
   }
 
   fit() {

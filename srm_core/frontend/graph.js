@@ -4,7 +4,7 @@
 import { GREY, discMarks, labelSize, legendShapes } from "./discs.js";
 import { PRINT, downloadButtons } from "./downloads.js";
 import { setText, shape, svgFile } from "./drawing.js";
-import { Canvas, asShapes } from "./marks.js";
+import { Canvas, asShapes, printAs } from "./marks.js";
 import { placeNodes } from "./placement.js";
 import { element, percent, watchLook } from "./shared.js";
 
@@ -58,6 +58,7 @@ export class Graph {
   constructor() {
     const buttons = downloadButtons({ name: () => "graph", svg: () => this.#picture(), rows: () => this.#rows() });
     this.root = element("div", { class: "srm-graph" }, this.#canvas, this.#legend, buttons);
+    printAs(this.root, () => this.#picture());
     const rearrange = () => {
       if (this.#scene) this.setNetwork(this.#scene.network);
       if (this.#frame) this.show(this.#frame);

@@ -9,6 +9,34 @@ import { element, theme } from "./shared.js";
 /** @param {Mark[]} marks */
 export const asShapes = (marks) => marks.map(({ tag, text = "", ...attributes }) => shape(tag, { fill: "none", ...attributes }, text));
 
+/** @type {WeakMap<Element, () => string>} */
+const printed = new WeakMap();
+
+/**
+ * Print an SVG file in place of what `root` holds. Paper has its own width, and would stretch a canvas.
+ * @param {HTMLElement} root
+ * @param {() => string} svg
+ */
+export function printAs(root, svg) {
+  printed.set(root, svg);
+  root.classList.add("srm-printed");
+  // The same listeners serve every root, so that they keep none of them alive.
+  addEventListener("beforeprint", addPrints);
+  addEventListener("afterprint", removePrints);
+}
+
+function addPrints() {
+  removePrints();
+  for (const root of document.querySelectorAll(".srm-printed")) {
+    const file = printed.get(root)?.();
+    if (file) root.append(new DOMParser().parseFromString(file, "image/svg+xml").documentElement);
+  }
+}
+
+function removePrints() {
+  for (const picture of document.querySelectorAll(".srm-printed > svg")) picture.remove();
+}
+
 export class Canvas {
   element = element("canvas");
   width = 0;
@@ -16,14 +44,17 @@ export class Canvas {
   look = { ink: "", paper: "", font: "" };
   /** @type {Mark[]} */
   #marks = [];
-  #size = 0;
+
+  constructor() {
+    // A browser that is short of memory, or whose GPU restarts, hands a canvas back blank.
+    this.element.addEventListener("contextrestored", () => this.paint(this.#marks));
+  }
 
   /** Take on the size and the theme that the page gives it now. */
   fit() {
     [this.width, this.height] = [this.element.clientWidth, this.element.clientHeight];
     this.element.width = Math.round(this.width * devicePixelRatio);
     this.element.height = Math.round(this.height * devicePixelRatio);
-    this.#size = 0;
     this.look = theme(this.element);
     document.fonts.ready.then(() => this.paint(this.#marks));
   }
@@ -36,6 +67,7 @@ export class Canvas {
     pen.setTransform(this.element.width / this.width, 0, 0, this.element.height / this.height, 0, 0);
     pen.clearRect(0, 0, this.width, this.height);
     pen.lineJoin = "round";
+    let size = 0;
     for (const mark of marks) {
       if (mark.fill) pen.fillStyle = mark.fill;
       if (mark.stroke) {
@@ -46,7 +78,7 @@ export class Canvas {
       if (mark.tag === "rect") {
         pen.fillRect(mark.x, mark.y, mark.width, mark.height);
       } else if (mark.tag === "text") {
-        if (mark["font-size"] !== this.#size) pen.font = `${(this.#size = mark["font-size"])}px ${this.look.font}`;
+        if (mark["font-size"] !== size) pen.font = `${(size = mark["font-size"])}px ${this.look.font}`;
         pen.textAlign = mark["text-anchor"] === "middle" ? "center" : "end";
         if (mark.stroke) pen.strokeText(mark.text, mark.x, mark.y);
         pen.fillText(mark.text, mark.x, mark.y);

@@ -250,6 +250,7 @@ def test_names_are_shown_as_typed(page, address):
     centre = {"x": float(disc.get("cx")), "y": float(disc.get("cy"))}
     page.locator(".srm-graph .canvas").hover(position=centre)
     expect(page.locator(".vis-tooltip")).to_contain_text(re.compile("<b>bold</b>.*Prior p", re.S))
+    assert page.inner_text(".vis-tooltip").splitlines()[0] == "<b>bold</b>"
 
 
 def test_the_bars_are_painted_to_scale_on_a_dense_screen(browser, address, adult):

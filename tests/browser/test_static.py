@@ -48,6 +48,49 @@ def test_the_report_works_offline(browser, tmp_path):
     assert not errors
 
 
+def test_paper_gets_the_pictures_as_svg_and_not_as_stretched_canvases(page, site):
+    page.goto(site)
+    expect(page.locator(WEIGHTS)).to_have_text(
+        weights := percentages(solve(awkward_study()).weights)
+    )
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    page.emulate_media(media="print")
+    expect(page.locator(".srm-live canvas:visible")).to_have_count(0)
+    expect(page.locator(".srm-graph > svg").get_by_text("<b>bold</b>")).to_be_visible()
+    expect(page.locator(".srm-shares > svg").get_by_text(weights[0]).last).to_be_visible()
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    expect(page.locator(".srm-live svg")).to_have_count(0)
+
+
+def test_the_canvases_come_back_after_the_browser_wipes_them(page, site):
+    page.goto(site)
+    expect(page.locator(WEIGHTS).first).to_contain_text("%")
+    page.wait_for_timeout(300)
+    comes_back = """all => all.map((canvas) => {
+        const before = canvas.toDataURL();
+        canvas.getContext("2d").reset();
+        canvas.dispatchEvent(new Event("contextrestored"));
+        return canvas.toDataURL() === before;
+    })"""
+    canvases = page.locator(".srm-graph .canvas > canvas, .srm-shares canvas")
+    assert canvases.evaluate_all(comes_back) == [True] * 3
+
+
+def test_the_canvases_stay_sharp_on_a_move_to_a_denser_screen(page, site):
+    page.goto(site)
+    expect(page.locator(WEIGHTS).first).to_contain_text("%")
+    browser_tools = page.context.new_cdp_session(page)
+    for density in (2, 3):
+        # Chromium looks at an emulated density only when the window's size changes too.
+        screen = {"width": 1440, "height": 1000 + density, "deviceScaleFactor": density}
+        browser_tools.send("Emulation.setDeviceMetricsOverride", {**screen, "mobile": False})
+        page.wait_for_function(
+            """density => [...document.querySelectorAll(".srm-live canvas")]
+                .every((each) => each.width === density * each.clientWidth)""",
+            arg=density,
+        )
+
+
 def test_all_three_sliders_work_on_the_site_and_live_in_its_url(page, site):
     paths, study = [], awkward_study()
     page.on("request", lambda request: paths.append(urlsplit(request.url).path))
