@@ -7,7 +7,7 @@ import globals from "globals";
 const { exclude } = JSON.parse(readFileSync(new URL("tsconfig.json", import.meta.url), "utf8"));
 
 export default [
-  { ignores: [".*/", "**/site-packages/", "site/", ...exclude] },
+  { ignores: [".*/", "**/site-packages/", "build/", "site/", ...exclude] },
   js.configs.recommended,
   {
     languageOptions: { globals: { ...globals.browser, Plotly: "readonly", vis: "readonly" } },
