@@ -1,6 +1,7 @@
 // Fit the graph's layout to the canvas, and nudge nodes apart until their labels are clear.
 
 const EDGE = 30;
+const TOP = 51; // room for the largest disc
 const SWEEPS = 300;
 const MOST_STRETCH = 1.4;
 
@@ -39,7 +40,7 @@ export function placeNodes(nodes, width, height, font, fontSize) {
     boxes.forEach((box, index) => boxes.slice(index + 1).forEach((other) => separate(box, other)));
     for (const box of boxes) {
       box.x = clamp(box.x, width / 2 - Math.max(box.half, EDGE));
-      box.y = Math.max(-height / 2 + EDGE + 12, Math.min(box.y, height / 2 - box.below - 12));
+      box.y = Math.max(-height / 2 + TOP, Math.min(box.y, height / 2 - box.below - 12));
     }
   }
   return boxes.map(({ x, y }) => ({ x: Math.round(x), y: Math.round(y) }));
