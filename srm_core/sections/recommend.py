@@ -197,7 +197,10 @@ def _labels(advice: Advice) -> Blocks:
     yield Text(
         f"With {count} labelled rows the plan would save {saving_text(given)}, and with none "
         f"{saving_text(without)}. This is simulated on the {noun}s of the backtest"
-        f"{', of which the small ones run out of rows first' if is_short else ''}."
+        f"{', of which the small ones run out of rows first' if is_short else ''}. "
+        "It scores only the rows that are never revealed, so the backtest's figure can differ."
     )
+    if given.estimate < without.estimate:
+        yield Text(f"Here {count} labels do not help: their noise outweighs what they reveal.")
     figure = charts.label_figure(curve, advice.task.loss_name)
     yield advice.show("labels", figure, charts.label_table(curve), "The loss saved, by labels")
