@@ -16,7 +16,7 @@ from srm_core.cli.recommend import recommend
 from srm_core.cli.solver_options import SolverCommand, StudyName
 from srm_core.evaluation import comparison as comparing
 from srm_core.evaluation import findings
-from srm_core.evaluation.headline import find_metric, shown_metrics
+from srm_core.evaluation.headline import distinct_metrics, find_metric, shown_metrics
 from srm_core.evaluation.held_out import split_names
 from srm_core.evaluation.methods import METHODS
 from srm_core.evaluation.tuning import solve_with
@@ -82,10 +82,11 @@ def compare(
         return
     against_erm = [] if against == "erm" else [findings.against(found, "erm", chosen)]
     console.print(*findings.verdict(found, chosen), *against_erm, *findings.notes(found, chosen))
-    for each in (shown := shown_metrics(opened, chosen)):
+    for each in (shown := distinct_metrics(shown_metrics(opened, chosen), found.split, chosen)):
         print_table(tables.methods_table(found, [each]))
     console.print(f"{chosen.overall.title} per group:")
     print_table(tables.groups_table(found, chosen, also=()))
+    console.print("Each model alone, then together:")
     print_table(tables.learners_table(found, shown))
 
 

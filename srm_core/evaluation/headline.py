@@ -55,6 +55,12 @@ def shown_metrics(study: Study, first: Metric) -> list[Metric]:
     return [first, *(METRICS[key] for key in TASKS[study.task].metrics if key != first.key)]
 
 
+def distinct_metrics(metrics: Iterable[Metric], split: Split, chosen: Metric) -> list[Metric]:
+    """Leave out a worst-group metric, unless it is the chosen one, where one group is all rows."""
+    has_groups = len(split.group_names) > 1
+    return [each for each in metrics if has_groups or each == chosen or not each.is_worst_group]
+
+
 def headline_metric(study: Study) -> Metric:
     """Return the metric that the `score` tag names, or the task's first if that can tell.
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from srm_core.caching import shared
 from srm_core.charts.wording import method_name
-from srm_core.evaluation.headline import fitted_loss, majority_note
+from srm_core.evaluation.headline import distinct_metrics, fitted_loss, majority_note
 from srm_core.evaluation.held_out import outcomes_of
 from srm_core.evaluation.methods import METHODS
 from srm_core.evaluation.methods.method import weighted
@@ -35,7 +35,8 @@ def score(solved: Sequence[tuple[Selection, Solution]]) -> list[Scored]:
     selection = State().applied_to(solved[0][0])
     metric, uniform = selection.metric, _uniform(selection)
     pairs = [(_srm(*each), uniform) for each in solved]
-    leads = {each: differences(pairs, each) for each in (metric.overall, metric.in_worst_group)}
+    carded = distinct_metrics((metric.overall, metric.in_worst_group), uniform.split, metric)
+    leads = {each: differences(pairs, each) for each in carded}
     loss = fitted_loss(selection.study)
     unclear = [at for at, lead in enumerate(leads[metric]) if not lead.sign(metric)]
     loss_leads = leads.get(loss) or dict(

@@ -13,7 +13,12 @@ from srm_core.charts.style import number
 from srm_core.charts.text_table import TextTable
 from srm_core.evaluation import findings
 from srm_core.evaluation.comparison import Comparison, compare
-from srm_core.evaluation.headline import headline_metric, offered_metrics, shown_metrics
+from srm_core.evaluation.headline import (
+    distinct_metrics,
+    headline_metric,
+    offered_metrics,
+    shown_metrics,
+)
 from srm_core.evaluation.methods import METHODS
 from srm_core.evaluation.verdicts import SMALL_GROUP, small_groups
 from srm_core.frames.selection import Selection
@@ -137,9 +142,7 @@ def _scores(selection: Selection, found: Comparison, metric: Metric) -> Blocks:
         "where its line misses 0. They cover chance in the test rows, not in training, and "
         "with this many lines one may miss 0 by luck."
     )
-    first, *usual = shown_metrics(found.study, metric)
-    has_groups = len(found.split.group_names) > 1  # or the worst group is all the rows
-    shown = [first, *(each for each in usual if has_groups or not each.is_worst_group)][:3]
+    shown = distinct_metrics(shown_metrics(found.study, metric), found.split, metric)[:3]
     yield Heading("All methods")
     yield Table(tables.methods_table(found, shown), "Every method's scores", "wide")
     meanings = [[method.title, method.explanation] for method in METHODS.values()]

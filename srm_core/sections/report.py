@@ -6,7 +6,7 @@ from srm_core.charts.style import number
 from srm_core.charts.text_table import TextTable
 from srm_core.evaluation import findings
 from srm_core.evaluation.comparison import compare
-from srm_core.evaluation.headline import shown_metrics
+from srm_core.evaluation.headline import distinct_metrics, shown_metrics
 from srm_core.frames.selection import Selection
 from srm_core.sections import explore, live, recommend
 from srm_core.sections.blocks import Blocks, Columns, Fold, Heading, Html, Table, Text
@@ -56,7 +56,7 @@ def _comparison(selection: Selection) -> Blocks:
         "Lines are paired 95% intervals, and a dot is filled where its line misses 0. They cover "
         "chance in the test rows, not in training."
     )
-    metrics = shown_metrics(study, metric)
+    metrics = distinct_metrics(shown_metrics(study, metric), comparison.split, metric)
     yield Table(tables.methods_table(comparison, metrics), "Every method's scores")
     meanings = [
         Text(each.explanation, "fact", f"{each.title}.") for each in comparison.methods.values()

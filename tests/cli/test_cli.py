@@ -99,3 +99,9 @@ def test_regression_json_has_no_accuracy_and_an_undefined_score_is_null(srm_lab,
     printed = srm_lab("compare", str(tmp_path / "values"), "--json")[1].out
     srm = json.loads(printed, parse_constant=pytest.fail)["methods"]["srm"]
     assert (srm["metrics"]["r2"], "accuracy" in srm) == (None, False)
+
+
+def test_one_group_is_not_scored_again_as_the_worst_unless_asked(srm_lab):
+    assert "Worst-group" in srm_lab("compare", "adult")[1].out
+    assert "Worst-group" not in srm_lab("compare", "texas-homes")[1].out
+    assert "Worst-group" in srm_lab("compare", "texas-homes", "--metric=worst_group_mae")[1].out

@@ -35,7 +35,8 @@ def test_a_frame_is_the_solution_with_its_held_out_score(divergence):
         for name in ("weights", "mixture", "prior", "risks"):
             assert_allclose(frame[name], getattr(solution, name), atol=1e-4)
         assert frame["cards"][0]["value"] == f"{study.evaluate(solution).accuracy:.1%}"
-        assert float(frame["cards"][2]["value"]) < 1e-6
+        _, gap = frame["cards"]  # its one group needs no card for the worst
+        assert float(gap["value"]) < 1e-6
 
 
 def test_a_regression_frame_is_scored_in_the_targets_unit():
