@@ -59,9 +59,11 @@ def marked_heatmap(
         }
         for row, column in np.argwhere(trained_on).tolist()
     ]
+    rows_height = len(environments) * max(24, style.row_pixels(environments))
     figure = style.figure(
         [heatmap],
-        150 + len(environments) * max(24, style.row_pixels(environments)),
+        # Names that do not fit side by side stand upright, and are cut off without this room.
+        114 + max(36, style.name_margin(models)) + rows_height,
         {"l": style.name_margin(environments), "t": 36, "b": 70},
         xaxis=columns,
         yaxis=style.name_axis(environments),

@@ -282,3 +282,14 @@ def test_no_table_on_compare_is_cut_off_on_a_laptop(page, address):
     page.get_by_role("button", name="Download LaTeX").wait_for(timeout=120_000)
     hidden = "tables => tables.map(each => each.scrollWidth - each.clientWidth)"
     assert set(page.locator(".srm-sheet").evaluate_all(hidden)) == {0}
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_long_model_names_stay_inside_the_risk_chart(page, address, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto(f"{address}/?study=pacs-mixed-art-1")
+    wait_until_drawn(page)
+    chart = page.locator(".srm-chart .main-svg").first
+    names = chart.locator(".xtick text")
+    expect(names).to_have_count(10)
+    assert min(name.bounding_box()["y"] for name in names.all()) >= chart.bounding_box()["y"]
