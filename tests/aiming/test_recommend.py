@@ -10,7 +10,9 @@ from scipy.special import expit, logit
 
 from srm_core import Destination, InputError, Plan, Study, recommend, solve
 from srm_core.aiming import sources
+from srm_core.aiming.backtest import Trial
 from srm_core.aiming.recommending import Planner
+from srm_core.aiming.wording import backtest_reasons
 from srm_core.evaluation.methods import METHODS
 from srm_core.solver import Settings
 from tests.aiming.worlds import TASKS, loss, saving, shifted_arrays, shifted_study
@@ -116,6 +118,16 @@ def test_an_unlabelled_destination_leaves_the_plan_as_it_is(ordered):
     plain, given = recommend(study), recommend(study, Destination(study.predictions("test-ood")))
     assert np.array_equal(plain.weights, given.weights)
     assert any("no labels" in reason for reason in given.reasons)
+
+
+@pytest.mark.parametrize(
+    ("plan_loss", "words"), [(0.9, "it still saved 10.0%."), (1.25, "it was 25.0% worse than")]
+)
+def test_the_worst_trial_is_told_as_a_saving_or_a_loss(plan_loss, words):
+    study = shifted_study("regression", TREND, [6], ordered=True, rows=60)
+    trials = [Trial("a", 0, 50, 0.5, 1.0, error=1.0), Trial("b", 0, 50, plan_loss, 1.0, error=1.0)]
+    reasons = backtest_reasons(Planner(sources.Sources(study)).procedure, trials, 0)
+    assert f"on b, where {words}" in reasons[0]
 
 
 def test_a_member_that_trained_only_on_the_scored_place_is_left_out():
