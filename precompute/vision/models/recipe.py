@@ -70,7 +70,7 @@ class Recipe:
     def description(self) -> str:
         if self.checkpoints:
             return "PyTorch checkpoints that were trained elsewhere."
-        networks = ", ".join(each.partition("=")[0] for each in self.backbones[: self.models])
+        networks = " and ".join(each.partition("=")[0] for each in self.backbones[: self.models])
         if self.layers is Layers.ALL:
             text = (
                 f"{networks} models, each with every layer fine-tuned for {self.steps:,} steps "
