@@ -17,7 +17,7 @@ def run() -> Iterator[Check]:
             page, paths = browser.new_page(viewport={"width": 1440, "height": 1000}), set()
             page.on("request", lambda request: paths.add(urlsplit(request.url).path.lstrip("/")))
             page.goto(f"{address}/demo/index.html")
-            page.wait_for_selector('[data-shows="weights"]')
+            page.wait_for_selector(".srm-graph canvas")
             page.wait_for_load_state("networkidle")
         size = sum(Path(root, path).stat().st_size for path in paths)
     yield Check("MB for the first view", size / 1e6, at_most=2, detail=f"in {len(paths)} files")
