@@ -20,11 +20,8 @@ RELEASED = "423e88c"
 
 
 def check_out_released(folder: Path) -> Path:
-    packed = subprocess.run(
-        ["git", "archive", "--format=zip", "-0", RELEASED, "srm_core", "precompute"],
-        cwd=ROOT,
-        capture_output=True,
-    )
+    command = ["git", "archive", "--format=zip", "-0", RELEASED]
+    packed = subprocess.run(command, cwd=ROOT, capture_output=True)
     if packed.returncode:
         sys.exit(f"This benchmark needs a git clone with commit {RELEASED}: git fetch --unshallow.")
     zipfile.ZipFile(io.BytesIO(packed.stdout)).extractall(folder)

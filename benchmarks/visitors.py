@@ -3,15 +3,22 @@
 They speak Streamlit's protocol as the page's script does: thirty browsers would leave the server
 no processor time. A visitor points at a slider for half a second, moves it to two random stops,
 and lets go. An update is the wait for a stop's frame, or for the whole page after letting go.
+The baseline is commit 423e88c under its own benchmark, whose visitors keep the same pace.
 """
 
 import asyncio
 import json
 import math
+import os
 import random
+import re
+import subprocess
+import sys
+import tempfile
 import time
 from bisect import bisect_left
 from collections.abc import Iterator
+from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
 from urllib.parse import urlencode
@@ -24,6 +31,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import WebSocketException
 
 from benchmarks.measure import Check
+from benchmarks.released import RELEASED, check_out_released
 from srm_core.study import available_studies
 from tests.support.browsing import server
 
@@ -32,7 +40,6 @@ PAUSE_SECONDS = (2, 6)
 STEPS_PER_MOVE = 2  # updates while the slider is held; letting go makes one more
 HOVER_SECONDS, BUSY_PAUSE_SECONDS = 0.5, 0.4
 PATIENCE_SECONDS = 60
-RELEASED_SLOWEST = 0.744  # the 95th percentile at commit 423e88c, in seconds, on two cores
 
 
 class Visitor:
@@ -157,6 +164,20 @@ async def crowd(address: str, process: psutil.Process) -> tuple[list[float], lis
     return waits, errors, peak
 
 
+def released_slowest() -> float:
+    """Return the 95th percentile of the released commit's waits, in seconds."""
+    with tempfile.TemporaryDirectory() as scratch:
+        source = check_out_released(Path(scratch))
+        printed = subprocess.check_output(
+            [sys.executable, "-m", "benchmarks", "visitors"],
+            cwd=source,
+            env={**os.environ, "PYTHONPATH": str(source)},
+            text=True,
+        )
+    (milliseconds,) = re.findall(r"95th percentile (\d+) ms", printed)
+    return int(milliseconds) / 1e3
+
+
 def run() -> Iterator[Check]:
     with server() as (address, process):
         alone = asyncio.run(visit(address, "adult", -1, SECONDS / 4))
@@ -165,9 +186,10 @@ def run() -> Iterator[Check]:
     yield Check("visitors who met an error", len(errors), at_most=0, detail=detail)
     yield Check("server's peak MB", peak / 1e6, at_most=1000)
     slowest = quantiles(waits, n=20)[-1] if len(waits) > 1 else math.inf
+    before = released_slowest()
     yield Check(
-        f"slowest 5% of updates, times faster than {RELEASED_SLOWEST * 1e3:.0f} ms",
-        RELEASED_SLOWEST / slowest,
+        f"slowest 5% of updates, times faster than the {before * 1e3:.0f} ms of {RELEASED}",
+        before / slowest,
         at_least=3,
         detail=f"{len(waits):,} updates: 95th percentile {slowest * 1e3:.0f} ms, median "
         f"{median(waits or [0]) * 1e3:.0f} ms, against {median(alone) * 1e3:.0f} ms alone",
