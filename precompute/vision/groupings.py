@@ -26,7 +26,7 @@ def make_groupings(
     """Return the groupings by name, and a sentence on the features behind them."""
     known = np.union1d(design.train, design.fit)
     features, note = _reduced(cached, known, width)
-    name = "year" if collection.is_fmow else "domain"
+    name = collection.grouping_name
     ways = {name: collection.environments}
     sizes = np.bincount(collection.environments.take(design.fit).codes)
     if (

@@ -22,3 +22,7 @@ class Collection:
 
     def __len__(self) -> int:
         return len(self.paths)
+
+    @property
+    def grouping_name(self) -> str:
+        return "year" if self.is_fmow else "domain"

@@ -88,7 +88,7 @@ class PoolPlanner:
             [asdict(chosen), is_probe, start and start.key],
         ]
         if recipe.specialists:
-            details["environments"] = seen
+            details["trained_on"] = {self.collection.grouping_name: seen}
             inputs.append([list(self._rows).index(each) for each in seen])
         elif recipe.layers is not Layers.ALL and not is_probe:
             rows, shares = _own_data(rows, chosen.seed)

@@ -20,6 +20,7 @@ from precompute.vision.models.pools import speciality
 from precompute.vision.models.recipe import Layers, Recipe
 from precompute.vision.models.trunks import Trunk
 from srm_core import Study, solve
+from srm_core.aiming.sources import Sources
 from srm_core.errors import InputError
 from tests.support.clusters import loopback_cluster
 from tests.support.pictures import (
@@ -254,6 +255,7 @@ def test_loaders_need_no_shared_memory_and_change_nothing(build, tmp_path, monke
 def test_specialists_learn_only_from_their_environments(build, folder, tmp_path):
     first = build(out="first", specialists=True, models=3)
     assert first.models == [f"test_resnet: {each}" for each in ("all", "day", "dusk")]
+    assert Sources(first).trained_on() == [{"day", "dusk"}, {"day"}, {"dusk"}]
     copy = shutil.copytree(folder, tmp_path / "copy")
     for file in copy.glob("dusk/red/*"):
         Image.new("RGB", (8, 8), (0, 0, int(file.stem))).save(file)
