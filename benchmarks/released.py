@@ -10,6 +10,7 @@ import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,13 +32,17 @@ def check_out_released(folder: Path) -> Path:
     return folder
 
 
+def inside(source: Path) -> dict[str, Any]:
+    """Return the options that make a new process import this source, not the installed one."""
+    return {"cwd": source, "env": {**os.environ, "PYTHONPATH": str(source)}}
+
+
 def precompute(source: Path, words: Sequence[object]) -> tuple[float, float]:
     """Return the seconds from start to exit, and the peak megabytes."""
     command = [sys.executable, "-m", "precompute", *map(str, words)]
-    environment = {**os.environ, "PYTHONPATH": str(source)}
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     started, peak = time.perf_counter(), 0
-    with psutil.Popen(command, cwd=source, env=environment, **quiet) as process:
+    with psutil.Popen(command, **inside(source), **quiet) as process:
         while process.poll() is None:
             with suppress(psutil.Error):
                 peak = max(peak, process.memory_info().rss)

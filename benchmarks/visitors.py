@@ -9,7 +9,6 @@ The baseline is commit 423e88c under its own benchmark, whose visitors keep the 
 import asyncio
 import json
 import math
-import os
 import random
 import re
 import subprocess
@@ -31,7 +30,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import WebSocketException
 
 from benchmarks.measure import Check
-from benchmarks.released import RELEASED, check_out_released
+from benchmarks.released import RELEASED, check_out_released, inside
 from srm_core.study import available_studies
 from tests.support.browsing import server
 
@@ -168,12 +167,8 @@ def released_slowest() -> float:
     """Return the 95th percentile of the released commit's waits, in seconds."""
     with tempfile.TemporaryDirectory() as scratch:
         source = check_out_released(Path(scratch))
-        printed = subprocess.check_output(
-            [sys.executable, "-m", "benchmarks", "visitors"],
-            cwd=source,
-            env={**os.environ, "PYTHONPATH": str(source)},
-            text=True,
-        )
+        command = [sys.executable, "-m", "benchmarks", "visitors"]
+        printed = subprocess.check_output(command, **inside(source), text=True)
     (milliseconds,) = re.findall(r"95th percentile (\d+) ms", printed)
     return int(milliseconds) / 1e3
 

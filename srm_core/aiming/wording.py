@@ -97,11 +97,11 @@ def backtest_reasons(procedure: Procedure, trials: list[Trial], labelled: int) -
         return reasons
     worst = min(trials, key=lambda trial: trial.saved)
     won = sum(trial.saved > 0 for trial in trials)
-    outcome = "still saved {}%" if worst.saved > 0 else "was {}% worse than averaging"
+    size = signed(abs(worst.saved))
+    outcome = f"still saved {size}%" if worst.saved > 0 else f"was {size}% worse than averaging"
     reasons.append(
         f"The backtest repeats every choice without the {noun} that it scores. It beat averaging "
-        f"on {won} of {len(trials)}, and did worst on {worst.environment}, where it "
-        f"{outcome.format(signed(abs(worst.saved)))}."
+        f"on {won} of {len(trials)}, and did worst on {worst.environment}, where it {outcome}."
         if any(trial.saved for trial in trials)
         else f"Without any one {noun}, the same procedure also chose plain averaging."
     )

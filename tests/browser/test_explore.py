@@ -287,8 +287,7 @@ def test_no_table_on_compare_is_cut_off_on_a_laptop(page, address):
 @pytest.mark.parametrize("width", [1280, 390])
 def test_long_model_names_stay_inside_the_risk_chart(page, address, width):
     page.set_viewport_size({"width": width, "height": 800})
-    page.goto(f"{address}/?study=pacs-mixed-art-1")
-    wait_until_drawn(page)
+    visit(page, f"{address}/?study=pacs-mixed-art-1")
     chart = page.locator(".srm-chart .main-svg").first
     names = chart.locator(".xtick text")
     expect(names).to_have_count(10)
