@@ -99,6 +99,8 @@ def backtest_reasons(procedure: Procedure, trials: list[Trial], labelled: int) -
     won = sum(trial.saved > 0 for trial in trials)
     size = signed(abs(worst.saved))
     outcome = f"still saved {size}%" if worst.saved > 0 else f"was {size}% worse than averaging"
+    if size == signed(0):
+        outcome = "tied with averaging"
     reasons.append(
         f"The backtest repeats every choice without the {noun} that it scores. It beat averaging "
         f"on {won} of {len(trials)}, and did worst on {worst.environment}, where it {outcome}."

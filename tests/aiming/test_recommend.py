@@ -121,9 +121,15 @@ def test_an_unlabelled_destination_leaves_the_plan_as_it_is(ordered):
 
 
 @pytest.mark.parametrize(
-    ("plan_loss", "words"), [(0.9, "it still saved 10.0%."), (1.25, "it was 25.0% worse than")]
+    ("plan_loss", "words"),
+    [
+        (0.9, "it still saved 10.0%."),
+        (1.25, "it was 25.0% worse than"),
+        (1.0, "it tied with averaging."),
+        (1.0001, "it tied with averaging."),
+    ],
 )
-def test_the_worst_trial_is_told_as_a_saving_or_a_loss(plan_loss, words):
+def test_the_worst_trial_is_told_as_a_saving_a_loss_or_a_tie(plan_loss, words):
     study = shifted_study("regression", TREND, [6], ordered=True, rows=60)
     trials = [Trial("a", 0, 50, 0.5, 1.0, error=1.0), Trial("b", 0, 50, plan_loss, 1.0, error=1.0)]
     reasons = backtest_reasons(Planner(sources.Sources(study)).procedure, trials, 0)
