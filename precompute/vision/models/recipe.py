@@ -70,7 +70,8 @@ class Recipe:
     def description(self) -> str:
         if self.checkpoints:
             return "PyTorch checkpoints that were trained elsewhere."
-        networks = " and ".join(each.partition("=")[0] for each in self.backbones[: self.models])
+        *others, last = (each.partition("=")[0] for each in self.backbones[: self.models])
+        networks = f"{', '.join(others)} and {last}" if others else last
         if self.layers is Layers.ALL:
             text = (
                 f"{networks} models, each with every layer fine-tuned for {self.steps:,} steps "

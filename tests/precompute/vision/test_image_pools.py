@@ -297,6 +297,12 @@ def test_the_recipe_is_announced_with_flags_that_pin_it(build, backbone):
     assert f"give: --train head --backbone {backbone} --steps 4 --rate 0.001" in build.output
 
 
+@pytest.mark.parametrize(("count", "words"), [(1, "a"), (2, "a and b"), (3, "a, b and c")])
+def test_the_description_lists_the_backbones(count, words):
+    recipe = Recipe(Layers.HEAD, ("a=weights.pt", "b", "c")[:count]).on("cpu")
+    assert recipe.description.startswith(f"{words} models with")
+
+
 def test_defaults_follow_the_device():
     cpu, gpu = Recipe().on("cpu"), Recipe().on("cuda")
     assert cpu.layers is not Layers.ALL and cpu.backbones == ("timm/resnet18.a1_in1k",)
