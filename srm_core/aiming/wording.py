@@ -44,6 +44,11 @@ def summary(procedure: Procedure, ensemble: Ensemble, trials: list[Trial], where
     what += ", with a recalibration" if is_recalibrated(ensemble) else ""
     if (saving := mean_saving(trials)) is None:
         return f"For {where}, deploy {what}; there are too few {procedure.noun}s for a backtest."
+    if not any(trial.saved for trial in trials):
+        return (
+            f"For {where}, deploy {what}. The backtest cannot tell what that gains: with fewer "
+            f"{procedure.noun}s to learn from, the same procedure always chose plain averaging."
+        )
     outlooks = {
         "expect a gain": saving.low > 0,
         "a gain is possible but not certain": saving.estimate > 0,
@@ -105,7 +110,7 @@ def backtest_reasons(procedure: Procedure, trials: list[Trial], labelled: int) -
         f"The backtest repeats every choice without the {noun} that it scores. It beat averaging "
         f"on {won} of {len(trials)}, and did worst on {worst.environment}, where it {outcome}."
         if any(trial.saved for trial in trials)
-        else f"Without any one {noun}, the same procedure also chose plain averaging."
+        else f"Without any one {noun}, the same procedure chose plain averaging."
     )
     if fewer := [trial.environment for trial in trials if trial.labelled_rows < labelled]:
         reasons.append(

@@ -176,7 +176,7 @@ def _backtest(advice: Advice) -> Blocks:
     if not trials:
         yield Text(f"A backtest needs at least two {noun}s to fit on.")
     elif not any(each.saved for each in trials):
-        yield Text(f"Each {noun} in turn played the destination, and got plain averaging too.")
+        yield Text(f"Each {noun} in turn played the destination, and got plain averaging.")
     else:
         yield Text(f"Each {noun} in turn plays the destination of the whole procedure.")
         figure = charts.backtest_figure(trials, noun, advice.task.loss_name)

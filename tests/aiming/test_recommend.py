@@ -136,6 +136,13 @@ def test_the_worst_trial_is_told_as_a_saving_a_loss_or_a_tie(plan_loss, words):
     assert f"on b, where {words}" in reasons[0]
 
 
+def test_a_backtest_that_only_averaged_makes_no_forecast_for_fitted_weights():
+    plan = recommend(Study.open("pacs-mixed-art-1"))
+    assert np.ptp(plan.weights) > 0.5
+    assert "The backtest cannot tell what that gains" in plan.summary
+    assert "Without any one place, the same procedure chose plain averaging." in plan.reasons
+
+
 def test_a_member_that_trained_only_on_the_scored_place_is_left_out():
     arrays = shifted_arrays("regression", [0] * 4, rows=60)
     is_first = arrays["environments"] == 0
