@@ -40,6 +40,11 @@ class Trial:
         return round(100 * share, 9) + 0.0
 
 
+def only_averaged(trials: list[Trial]) -> bool:
+    """Say whether the procedure chose plain averaging in every trial."""
+    return not any(each.saved for each in trials)
+
+
 def mean_saving(trials: list[Trial]) -> Difference | None:
     """Return the mean with its t interval over environments, which takes at least two."""
     savings: Vector = np.array([each.saved for each in trials])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from srm_core.aiming.backtest import Trial, mean_saving
+from srm_core.aiming.backtest import Trial, mean_saving, only_averaged
 from srm_core.aiming.procedure import Procedure
 from srm_core.aiming.sources import Ensemble, Sources
 from srm_core.errors import listing
@@ -44,7 +44,7 @@ def summary(procedure: Procedure, ensemble: Ensemble, trials: list[Trial], where
     what += ", with a recalibration" if is_recalibrated(ensemble) else ""
     if (saving := mean_saving(trials)) is None:
         return f"For {where}, deploy {what}; there are too few {procedure.noun}s for a backtest."
-    if not any(trial.saved for trial in trials):
+    if only_averaged(trials):
         return (
             f"For {where}, deploy {what}. The backtest cannot tell what that gains: with fewer "
             f"{procedure.noun}s to learn from, the same procedure always chose plain averaging."
@@ -93,6 +93,13 @@ def destination_reason(rows: int, labelled: int) -> str:
     )
 
 
+def _outcome(saved: float) -> str:
+    size = signed(abs(saved))
+    if size == signed(0):
+        return "tied with averaging"
+    return f"still saved {size}%" if saved > 0 else f"was {size}% worse than averaging"
+
+
 def backtest_reasons(procedure: Procedure, trials: list[Trial], labelled: int) -> list[str]:
     sources, noun = procedure.sources, procedure.noun
     reasons = []
@@ -100,18 +107,16 @@ def backtest_reasons(procedure: Procedure, trials: list[Trial], labelled: int) -
         reasons.append(f"The plan was fitted on a seeded sample of {len(sources.all):,} rows.")
     if not trials:
         return reasons
-    worst = min(trials, key=lambda trial: trial.saved)
-    won = sum(trial.saved > 0 for trial in trials)
-    size = signed(abs(worst.saved))
-    outcome = f"still saved {size}%" if worst.saved > 0 else f"was {size}% worse than averaging"
-    if size == signed(0):
-        outcome = "tied with averaging"
-    reasons.append(
-        f"The backtest repeats every choice without the {noun} that it scores. It beat averaging "
-        f"on {won} of {len(trials)}, and did worst on {worst.environment}, where it {outcome}."
-        if any(trial.saved for trial in trials)
-        else f"Without any one {noun}, the same procedure chose plain averaging."
-    )
+    if only_averaged(trials):
+        reasons.append(f"Without any one {noun}, the same procedure chose plain averaging.")
+    else:
+        worst = min(trials, key=lambda trial: trial.saved)
+        won = sum(trial.saved > 0 for trial in trials)
+        reasons.append(
+            f"The backtest repeats every choice without the {noun} that it scores. It beat "
+            f"averaging on {won} of {len(trials)}, and did worst on {worst.environment}, where it "
+            f"{_outcome(worst.saved)}."
+        )
     if fewer := [trial.environment for trial in trials if trial.labelled_rows < labelled]:
         reasons.append(
             f"It had fewer labels than the destination has for {listing(fewer, 4)}, which "

@@ -7,7 +7,7 @@ from html import escape
 import numpy as np
 
 from srm_core.aiming import Plan
-from srm_core.aiming.backtest import held_out_saving, mean_saving
+from srm_core.aiming.backtest import held_out_saving, mean_saving, only_averaged
 from srm_core.aiming.recommending import Planner, own_destination
 from srm_core.aiming.sources import Sources
 from srm_core.aiming.wording import NAMED_WEIGHT, saving_text
@@ -175,7 +175,7 @@ def _backtest(advice: Advice) -> Blocks:
     yield Heading("The backtest")
     if not trials:
         yield Text(f"A backtest needs at least two {noun}s to fit on.")
-    elif not any(each.saved for each in trials):
+    elif only_averaged(trials):
         yield Text(f"Each {noun} in turn played the destination, and got plain averaging.")
     else:
         yield Text(f"Each {noun} in turn plays the destination of the whole procedure.")
